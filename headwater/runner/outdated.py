@@ -13,7 +13,7 @@ from headwater.compiler.graph import Graph
 from headwater.compiler.model import Action, Compilation, Kind, Target
 from headwater.runner.catalog import Catalog
 from headwater.runner.provenance import builds_table, code_digest, recorded_origin, upstream_of
-from headwater.warehouses.interface import Table, Warehouse
+from headwater.warehouses.interface import Table, Unreadable, Warehouse
 
 
 class Cause(Enum):
@@ -27,9 +27,10 @@ class Cause(Enum):
     INPUT_OUTDATED = "It reads {}, which is outdated"
     PARTLY_UNRECORDED = "There is no record of the code behind some of its rows"
     INPUT_UNKNOWN = "It reads {}, which may or may not be what this code gives"
+    UNREADABLE = "The warehouse does not let this connection look at {}"
 
 
-_UNKNOWN = (Cause.UNRECORDED, Cause.PARTLY_UNRECORDED, Cause.INPUT_UNKNOWN)
+_UNKNOWN = (Cause.UNRECORDED, Cause.PARTLY_UNRECORDED, Cause.INPUT_UNKNOWN, Cause.UNREADABLE)
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,7 @@ def build_states(
     actions = {located(target): action for target, action in graph.actions.items()}
     parents: dict[Target, list[Action]] = {}
     tables: dict[Target, Table] = {}
+    unreadable: set[Target] = set()
     # Records name the tables that SQL read without `ref`, so those take a further round.
     asked, wanted = set[Target](), {located(target) for target in targets}
     while wanted := wanted - asked:
@@ -100,7 +102,11 @@ def build_states(
                 parents[action.target] = upstream_of(action, graph.actions)
                 wanted.update(map(located, action.dependencies))
                 stack += parents[action.target]
-        found = warehouse.recorded_tables(wanted - asked)
+        try:
+            found = warehouse.tables(wanted - asked)
+        except Unreadable as error:
+            found = error.found
+            unreadable.update(error.errors)
         asked |= wanted
         tables |= found
         wanted = {place for table in found.values() for place in _recorded_inputs(table)}
@@ -112,7 +118,9 @@ def build_states(
         digests[target] = code_digest(action, (digests.get(p.target, "") for p in parents[target]))
         if table:
             states.tables[target] = table
-        if builds_table(action) and (cause := _own_cause(action, table, digests[target], graph)):
+        if builds_table(action) and located(target) in unreadable:
+            states.outdated[target] = Outdated(action, Cause.UNREADABLE, target)
+        elif builds_table(action) and (cause := _own_cause(action, table, digests[target], graph)):
             states.outdated[target] = Outdated(action, cause)
         elif table and table.origin == "own" and _stores_rows(action):
             referred = map(located, tables_read(action, graph))
@@ -130,6 +138,10 @@ def build_states(
         action = graph.actions[target]
         if _stores_rows(action) and recorded_origin(table).partly_unknown:
             outdated.setdefault(target, Outdated(action, Cause.PARTLY_UNRECORDED))
+        if unreadable and table.origin == "own" and _stores_rows(action):
+            read = {*_recorded_inputs(table), *map(located, tables_read(action, graph))}
+            if hidden := min(read & unreadable, default=None):
+                outdated.setdefault(target, Outdated(action, Cause.UNREADABLE, hidden))
     _mark_readers(outdated, readers, list(outdated), Cause.INPUT_UNKNOWN)
     return states
 

@@ -351,9 +351,6 @@ class Warehouse(Protocol):
     def all_tables(self, near: Collection[Target]) -> dict[Target, Table]:
         """As `tables()`, with those beside these targets where they are in another project."""
 
-    def recorded_tables(self, targets: Collection[Target]) -> dict[Target, Table]:
-        """As `tables`, but where asking about so many is slow, as their last builds left them."""
-
     def build_records(self) -> dict[Target, BuildRecord]:
         """Of all that was built here. A table may have been dropped or replaced since."""
 

@@ -2,7 +2,7 @@
 
 import json
 import threading
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
@@ -33,7 +33,6 @@ if TYPE_CHECKING:
     from headwater.runner.deferral.guard import ProductionGuard
     from headwater.runner.deferral.production import Production
 
-_Ask = Callable[[Collection[Target]], dict[Target, Table]]
 # In a build's fingerprint, it comes before the list of tables that were read from production.
 _DEFERRED = " deferred "
 _CLONES: dict[Dialect, str] = {
@@ -81,25 +80,16 @@ class DeferringWarehouse:
     def tables(self, targets: Collection[Target] | None = None) -> dict[Target, Table]:
         if targets is None:
             return self._inner.tables()
-        return self._with_production(targets, self._inner.tables)
-
-    def recorded_tables(self, targets: Collection[Target]) -> dict[Target, Table]:
-        return self._with_production(targets, self._inner.recorded_tables)
-
-    def _with_production(self, targets: Collection[Target], ask: _Ask) -> dict[Target, Table]:
         with self._lock:
             try:
-                found, errors = ask(targets), {}
+                found, errors = self._inner.tables(targets), {}
             except Unreadable as error:
                 found, errors = error.found, error.errors
             targets = [target for target in targets if target not in errors]
             own = {t: name for t in targets if (name := self.production.own_names.find(t))}
             missing = {name for target, name in own.items() if target not in found}
-            read = {target for table in found.values() for target in _deferred_in(table)}
-            self._note(missing - read, own.values(), ask)
-            # These are known to exist, even where another tool built them and left no record.
-            self._note(missing & read, missing & read, self._inner.tables)
-            self._look_up(read)
+            self._note(missing, own.values())
+            self._look_up({target for table in found.values() for target in _deferred_in(table)})
             tables = {target: self._as_recorded(table) for target, table in found.items()}
             for target, name in own.items():
                 if deferred := self._deferred[name]:
@@ -108,11 +98,12 @@ class DeferringWarehouse:
                 raise Unreadable(tables, errors)
             return tables
 
-    def _note(self, missing: Collection[Target], asked: Collection[Target], ask: _Ask) -> None:
+    def _note(self, missing: Collection[Target], asked: Collection[Target]) -> None:
         """Remembers which of the tables that were asked about are built, and looks up the rest."""
         places, theirs = self.production.tables, dict[Target, Table]()
         try:
-            theirs = ask([self._located(places[target]) for target in missing]) if missing else {}
+            if missing:
+                theirs = self._inner.tables([self._located(places[target]) for target in missing])
         except Unreadable as error:
             theirs = error.found
         except WarehouseError as error:
@@ -131,7 +122,7 @@ class DeferringWarehouse:
             if unknown := [t for t in targets if t in names and t not in self._deferred]:
                 built = self._inner.tables(list(map(self._located, unknown)))
                 missing = [target for target in unknown if self._located(target) not in built]
-                self._note(missing, unknown, self._inner.tables)
+                self._note(missing, unknown)
 
     def _located(self, target: Target) -> Target:
         return replace(target, database=target.database or self.production.database)

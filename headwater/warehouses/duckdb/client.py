@@ -97,8 +97,6 @@ class DuckDBWarehouse:
         request = wire.Tables(None if targets is None else list(targets))
         return {table.target: table for table in self.ask(request, list[Table])}
 
-    recorded_tables = tables
-
     def all_tables(self, near: Collection[Target]) -> dict[Target, Table]:
         return self.tables()
 

@@ -96,17 +96,6 @@ class RemoteWarehouse:
         except Unreadable as error:
             return listed | error.found
 
-    def recorded_tables(self, targets: Collection[Target]) -> dict[Target, Table]:
-        if len(targets) <= limits.CHECKED_TABLES:
-            return self.tables(targets)
-        places = {target: self.located(target) for target in targets}
-        records = self.ledger.records(places.values())
-        return {
-            target: Table(target, "table", (), record.version, last_build=record)
-            for target, place in places.items()
-            if (record := records.get(place))
-        }
-
     def build_records(self) -> dict[Target, BuildRecord]:
         return self.ledger.all_records()
 

@@ -24,7 +24,6 @@ PARALLEL_REQUESTS = 32
 WARM_CONNECTIONS = 16
 ROWS_PER_PAGE = 20_000
 DESCRIBED_TABLES: Annotated[int, "Tables whose columns a listing gives; it names the rest"] = 300
-CHECKED_TABLES: Annotated[int, "Tables that a page checks for changes made outside a run"] = 100
 TRACKED_INPUTS: Annotated[int, "Tables and views that an action may read and still be cached"] = 500
 ESTIMATED_ACTIONS: Annotated[int, "Actions of a plan that get an estimate"] = 100
 

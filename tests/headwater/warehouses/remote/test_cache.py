@@ -2,7 +2,6 @@ import pytest
 
 from headwater.compiler.project import compile_project
 from headwater.runner.outdated import Cause, build_states
-from headwater.warehouses.remote import limits
 
 
 @pytest.fixture
@@ -85,17 +84,37 @@ def test_a_new_policy_on_an_input_ends_the_caching(google, copy, sql):
     assert [built.run()["copy"] for _ in range(2)] == ["SUCCEEDED", "CACHED"]
 
 
-@pytest.mark.parametrize("checked", [100, 0])
-def test_the_ledger_tells_which_code_built_a_table(google, copy, monkeypatch, checked):
-    def causes(built):
-        compilation = compile_project(built.folder)
-        found = build_states(compilation, built.warehouse, compilation.by_target)
-        return [each.cause for each in found.outdated.values()]
+def causes(built):
+    compilation = compile_project(built.folder)
+    found = build_states(compilation, built.warehouse, compilation.by_target)
+    return {target.name: each.cause for target, each in found.outdated.items()}
 
-    monkeypatch.setattr(limits, "CHECKED_TABLES", checked)
+
+@pytest.mark.parametrize("sources", [0, 150])
+def test_a_table_is_outdated_by_other_code_or_by_a_change_from_outside(google, copy, sources):
     built = copy("select * from raw.t")
+    names = [f"source_{number}" for number in range(sources)]
+    (built.folder / "definitions/sources.js").write_text(
+        f"{names}.forEach(name => declare({{ schema: 'raw', name }}))"
+    )
     built.run()
-    assert causes(built) == []
+    assert causes(built) == {}
     google.touch("demo.raw.t")
-    assert causes(built) == ([Cause.INPUT_CHANGED] if checked else [])
-    assert causes(copy("select 1 as n")) == [Cause.CODE]
+    assert causes(built) == {"copy": Cause.INPUT_CHANGED}
+    google.touch("demo.analytics.copy")
+    assert causes(built) == {"copy": Cause.MODIFIED}
+    del google.tables["demo.analytics.copy"]
+    assert causes(built) == {"copy": Cause.MISSING}
+    built.run()
+    assert causes(copy("select 1 as n")) == {"copy": Cause.CODE}
+
+
+@pytest.mark.parametrize("hidden", ["demo.raw.t", "demo.analytics.copy"])
+def test_a_table_that_may_not_be_looked_at_leaves_only_its_readers_unknown(google, copy, hidden):
+    built = copy("select * from raw.t")
+    for name, sql in {"reader": "select * from ${ref('copy')}", "apart": "select 1 as n"}.items():
+        (built.folder / f"definitions/{name}.sqlx").write_text(f'config {{ type: "table" }}\n{sql}')
+    built.run()
+    google.denied.add(hidden)
+    found = causes(built)
+    assert found["copy"] is Cause.UNREADABLE and found.keys() == {"copy", "reader"}
