@@ -2,14 +2,14 @@
 
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from headwater.compiler.graph import Graph
-from headwater.compiler.model import Compilation, Target
+from headwater.compiler.model import Compilation, Kind, Target
 from headwater.compiler.selector import SelectionError, Selector
 from headwater.runner.catalog import Catalog, is_protected, own
 from headwater.runner.model import Plan, PlanError, Selection, Status, Step, Work
@@ -25,6 +25,7 @@ _NOT_REPEATED = (
     "It or its input was edited, but running it again could write the same rows twice. "
     "Run it yourself to apply the edit"
 )
+_RENAMED = "It has statements of {}, and running them again could write the same rows twice"
 
 
 class EarlierRun(NamedTuple):
@@ -102,6 +103,14 @@ def resume_plan(earlier: EarlierRun, current: Compilation) -> Plan:
         reasons[target] = "edited since" if target in edited else "downstream of an edit"
         if target not in rebuilt and target not in added:
             skipped.setdefault(target, _NOT_REPEATED)
+    for target, former in _former_names(old, current, reasons.keys() & added).items():
+        if former not in {step.target for step in retry.steps}:
+            skipped.setdefault(target, _RENAMED.format(former.label))
+        elif part_keys(old.by_target[former])[1:]:
+            raise PlanError(
+                f"{target.label} has parts of {former.label}, which may have committed. Give it "
+                "its old name until the run is resumed, or start a new run to run all of its parts."
+            )
 
     def continued(step: Step) -> Step:
         if step.target in rebuilt:
@@ -114,3 +123,16 @@ def resume_plan(earlier: EarlierRun, current: Compilation) -> Plan:
 
     steps = map(continued, planned_steps(current, graph, reasons, skipped, retry.options))
     return replace(retry, steps=tuple(steps), is_resume=True)
+
+
+def _former_names(
+    old: Compilation, current: Compilation, added: Iterable[Target]
+) -> dict[Target, Target]:
+    """Receipts go by name, so a renamed operation can be known only by its parts."""
+    gone = {
+        key: action.target
+        for action in old.actions
+        if action.kind is Kind.OPERATION and action.target not in current.by_target
+        for key in part_keys(action)
+    }
+    return {t: gone[key] for t in added for key in part_keys(current.by_target[t]) if key in gone}

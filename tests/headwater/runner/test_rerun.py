@@ -4,6 +4,7 @@ import pytest
 
 from headwater.runner import cache
 from headwater.runner.events import LogLine
+from headwater.runner.model import PlanError
 from headwater.runner.plan import rows_at_risk
 from headwater.runner.provenance import Provenance
 from headwater.runner.rerun import retry_conflict
@@ -84,6 +85,19 @@ def test_resuming_an_operation_knows_its_parts_by_their_text(logged):
         logged.write(add=parts(ADD(0), ADD(1), ADD(2), ADD(1))).resume(third).status == "SUCCEEDED"
     )
     assert logged.rows("log") == [[0], [1], [1], [2]]
+
+
+def test_resuming_repeats_no_write_of_a_renamed_operation(logged):
+    failed = logged.write(whole=parts(ADD(1)), half=parts(ADD(2), BROKEN)).run()
+    for name in ("whole", "half"):
+        (logged.folder / f"definitions/{name}.sqlx").unlink()
+    logged.write(renamed=parts(ADD(1)), mended=parts(ADD(2), ADD(3)))
+    with pytest.raises(PlanError, match=r"d\.mended has parts of d\.half"):
+        logged.resume(failed)
+    (logged.folder / "definitions/mended.sqlx").unlink()
+    resumed = logged.write(half=parts(ADD(2), ADD(3))).resume(failed)
+    assert resumed.statuses == {"renamed": "SKIPPED", "half": "SUCCEEDED"}
+    assert logged.rows("log") == [[1], [2], [3]]
 
 
 def test_a_cancelled_operation_says_which_parts_committed(logged):
