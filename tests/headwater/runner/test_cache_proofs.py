@@ -69,6 +69,14 @@ def test_what_reads_duckdbs_own_state_always_runs(new_project, query):
     assert (run["a"].status, run["b"].status) == ("SUCCEEDED", "SUCCEEDED")
 
 
+def test_a_generated_column_may_read_the_clock(new_project):
+    project = new_project("duckdb")
+    project.sql("CREATE TABLE d.source (born DATE, age AS (today() - born))")
+    project.write(a=table("FROM d.source"), v=view("FROM d.source"), b=table("FROM @v")).build()
+    run = project.build()
+    assert (run["a"].status, run["b"].status) == ("SUCCEEDED", "SUCCEEDED")
+
+
 def test_ordinary_duckdb_sql_is_cached(new_project):
     project = new_project("duckdb")
     project.sql("CREATE TABLE d.source AS SELECT 1 AS n, DATE '2024-01-31' AS day, 'é' AS s")

@@ -70,6 +70,8 @@ class Rewrite:
                 name = (target.database, target.schema, target.name)
                 self.scope.bindings["table", name] = found.signature
                 known.add(dotted.first)
+                if "GENERATED ALWAYS" in entry.native_columns:
+                    self._untracked(f"reads {target.label}, which computes a column at each read")
                 if dotted.parts[1:] or not may_be_other:
                     self.put(dotted, self._named(found, entry))
 
@@ -78,8 +80,11 @@ class Rewrite:
             is_table = name_only and dotted.first in positions - known
             is_cte = not dotted.parts[1:] and dotted.parts[0].lower() in defined
             if is_table and not is_cte and statement.key(dotted.first) not in QUERIES | {"LATERAL"}:
-                self.volatile = f"reads {'.'.join(dotted.parts)}, whose changes are not tracked"
-                finder.session.trace.mark_uncacheable(self.volatile)
+                self._untracked(f"reads {'.'.join(dotted.parts)}, whose changes are not tracked")
+
+    def _untracked(self, reason: str) -> None:
+        self.volatile = reason
+        self.scope.session.trace.mark_uncacheable(reason)
 
     def _named(self, found: Resolved, entry: Entry) -> str:
         """A query in place of a name would lose the alias that the name implies."""
