@@ -18,6 +18,11 @@ _PLACES = (
     r"- coalesce(TRY_CAST(regexp_extract($, '[eE](.*)', 1) AS INT), 0)"
 )
 _ANY_DAY = r"\d{4}[/-]\d\d?[/-]\d\d?"
+# Seconds since 1970. Not a day such as 20240131, nor milliseconds, which would pass the year 9999.
+_FROM_SECONDS = (
+    r"CASE WHEN NOT regexp_full_match($, '(19|20)\d{6}') "
+    "AND $::DOUBLE BETWEEN -62135596800 AND 253402300799 THEN to_timestamp($::DOUBLE) END"
+)
 # DuckDB would round away digits, drop the time of a date, and put 01/02/03 in the year 1.
 _CONVERSIONS = {
     "INT64": _if_matches(r"[+-]?\d+(\.0+)?", "TRY_CAST(split_part($, '.', 1) AS BIGINT)"),
@@ -28,9 +33,9 @@ _CONVERSIONS = {
         "THEN TRY_CAST($ AS DECIMAL(38,9)) END",
     ),
     "DATE": _if_matches(r"\d{4}-\d\d?-\d\d?", "TRY_CAST($ AS DATE)"),
-    "TIME": _if_matches(r"[\d:.]+", "TRY_CAST($ AS TIME)"),
+    "TIME": _if_matches(r"([01]?\d|2[0-3]):[\d:.]+", "TRY_CAST($ AS TIME)"),
     "DATETIME": _if_matches(rf"{_ANY_DAY}([T ][\d:.]+)?", "TRY_CAST($ AS TIMESTAMP)"),
-    "TIMESTAMP": f"coalesce({_if_matches(_DECIMAL, 'TRY(to_timestamp($::DOUBLE))')}, "
+    "TIMESTAMP": f"coalesce({_if_matches(_DECIMAL, f'TRY({_FROM_SECONDS})')}, "
     f"{_if_matches(_ANY_DAY + '.*', ISO_DATES[2].conversion)})",
     "BYTES": "TRY(from_base64($))",
 }
@@ -48,6 +53,16 @@ def convert(name: str, text: str, wanted: Type) -> str:
         return scalar_sql(f"CAST(value AS {wanted.plain})", f"nullif(trim({text}), '')", STRING)
     conversion = _CONVERSIONS.get(wanted.kind, f"TRY_CAST($ AS {duckdb_type(wanted)})")
     return or_error(name, text, conversion.replace("$", f"trim({text})"), str(wanted))
+
+
+def without_rounding(name: str, text: str, wanted: Type) -> str:
+    """As `convert`, for a source. A scale rounds only in LOAD DATA, as it does in BigQuery."""
+    if wanted.kind in ("NUMERIC", "BIGNUMERIC") and (wanted.parameters or wanted.kind != "NUMERIC"):
+        scale = (*wanted.parameters, 0)[1] if wanted.parameters else 38
+        text = or_error(
+            name, text, f"if({_PLACES} <= {scale}, $, NULL)".replace("$", text), str(wanted)
+        )
+    return convert(name, text, wanted)
 
 
 def or_error(name: str, text: str, value: str, wanted: str) -> str:

@@ -124,7 +124,7 @@ ISO_DATES = [
         rf"{_DAY}([T ]{_CLOCK} ?(Z|UTC|[+-]\d\d(:?\d\d)?)?)?",
         r"TRY_CAST(regexp_replace($, ' ([+-])', '\1') AS TIMESTAMPTZ)",
     ),
-    ValueFormat(types.TIME, r"\d\d:\d\d:\d\d(\.\d{1,6})?", "TRY_CAST($ AS TIME)"),
+    ValueFormat(types.TIME, r"([01]\d|2[0-3]):\d\d:\d\d(\.\d{1,6})?", "TRY_CAST($ AS TIME)"),
 ]
 DECIMAL_POINT = _numbers("numbers like 1,234.5", f",{_SPACES}", ".")
 DECIMAL_COMMA = _numbers("numbers like 1.234,5", f".{_SPACES}", ",")

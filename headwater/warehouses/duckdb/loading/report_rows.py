@@ -83,7 +83,7 @@ def drop_total(
         label, *others = list(filter(None, row)) or [""]
         if re.fullmatch(TOTAL_LABEL, label.strip()) and _has_only_amounts(others):
             totals[position] = row
-        elif _has_only_amounts(others or [label]) and (row[0] or _sums(work, position, row)):
+        elif _has_only_amounts(others or [label]) and (row[0] or any(_sums(work, position, row))):
             possible_totals.append(row)
     if possible_totals:
         work.notes.append(
@@ -92,21 +92,26 @@ def drop_total(
     for position, row in list(totals.items())[:1]:
         if is_text(next(filter(None, row))):
             return
-        if len(totals) > 1 or not _sums(work, position, row):
-            lines = [each for each in rows if each.cells[: len(cells)] in totals.values()]
-            raise _refuse(lines, "looks like a total, but is no sum of all the other rows")
+        lines = (each for each in rows if each.cells[: len(cells)] in totals.values())
+        if len(totals) > 1 or not all(_sums(work, position, row)):
+            raise _refuse(list(lines), "looks like a total, but is no sum of all the other rows")
+        if work.rows(f"FROM cells SELECT 1 HAVING {position} NOT IN (min(rowid), max(rowid))"):
+            raise _refuse(list(lines), "sums the other rows, but stands among them")
         _delete(work, f"rowid = {position}", f"that sums the others, {_shown(row)}")
 
 
-def _sums(work: Scratch, position: int, row: list[str]) -> bool:
-    """Whether one of its cells is the sum of the rest of its column."""
-    numbers = (
-        f"TRY_CAST(translate(c{index}, '{marks}{_CURRENCIES}', '.-') AS DOUBLE)"
-        for index, cell in enumerate(row)
-        for marks in (".−,", ",−.")
-        if _has_only_amounts([cell])
-    )
+def _sums(work: Scratch, position: int, row: list[str]) -> tuple[bool, ...]:
+    """For each of its amounts, whether it is the sum of the rest of its column."""
     # A report rounds each amount that it shows, and sums them unrounded.
     slack = "0.00501 * least(count(*) - 1, 10)"
-    tests = (f"abs(sum(if(rowid = {position}, -1, 1) * {n})) <= {slack}" for n in numbers)
-    return bool(work.rows(f"SELECT count(*) > 2 AND ({' OR '.join(tests)}) FROM cells")[0][0])
+
+    def is_sum(index: int, marks: str) -> str:
+        number = f"TRY_CAST(translate(c{index}, '{marks}{_CURRENCIES}', '.-') AS DOUBLE)"
+        return f"abs(sum(if(rowid = {position}, -1, 1) * {number})) <= {slack}"
+
+    tests = (
+        f"count(*) > 2 AND ({is_sum(index, '.−,')} OR {is_sum(index, ',−.')})"
+        for index, cell in enumerate(row)
+        if _has_only_amounts([cell])
+    )
+    return tuple(map(bool, work.rows(f"SELECT {', '.join(tests)} FROM cells")[0]))

@@ -93,6 +93,7 @@ def test_the_same_table_however_it_was_saved(read, name):
         (['"9,007,199,254,740,993"', "1"], "INT64", 9007199254740993),
         (['"123,456,789,012,345.678"'], "NUMERIC", "123456789012345.678"),
         (["1/15/2024 1:05 pm"], "TIMESTAMP", "2024-01-15 13:05:00 UTC"),
+        (["24:00:00", "08:00:00"], "STRING", "24:00:00"),
         (["N/A", "3"], "INT64", None),
         (["NA", "US"], "STRING", "NA"),
         (["TRUE", "false"], "BOOL", True),
@@ -197,6 +198,8 @@ def test_no_row_is_lost_or_misread(read, content, names, rows):
         ("45306", "DATE", "2024-01-15"),
         ("45306,5", "DATETIME", "2024-01-15T12:00:00"),
         ("1e-9", "NUMERIC", "0.000000001"),
+        ("0,50", "NUMERIC(5, 1)", "0.5"),
+        ("1700000000", "TIMESTAMP", "2023-11-14 22:13:20 UTC"),
     ],
 )
 def test_a_given_type_reads_the_files_own_spelling(read, value, given, expected):
@@ -215,6 +218,11 @@ def test_a_given_type_reads_the_files_own_spelling(read, value, given, expected)
         ("1.5", "INT64", "has the value 1.5"),
         ("0.0000000001", "NUMERIC", "has the value 0.0000000001"),
         ("1.5e-9", "NUMERIC", "has the value 1.5e-9"),
+        ("0.125", "NUMERIC(5, 2)", "has the value 0.125"),
+        ("0." + "1" * 39, "BIGNUMERIC", "has the value 0.111"),
+        ("1700000000123", "TIMESTAMP", "has the value 1700000000123"),
+        ("20240131", "TIMESTAMP", "has the value 20240131"),
+        ("24:00:00", "TIME", "has the value 24:00:00"),
         ("1_000", "NUMERIC", "has the value 1_000"),
         ("infinity", "TIMESTAMP", "has the value infinity"),
         ("1", "INT64:%d", "only dates and times"),
@@ -330,6 +338,8 @@ def test_a_header_alone(read):
     [
         ("", "a.csv", "it is empty"),
         (CLEAN + "Total,,,99\n", "a.csv", "looks like a total, but is no sum"),
+        ("firm,a,b\nShell,1,50\nBP,2,70\nTotal,3,11\n", "a.csv", "line 4.* is no sum"),
+        ("function,ms\nAvg,1\nSum,3\nMin,2\n", "a.csv", "line 3.* stands among them"),
         ("a,b\nwidth,height\n1,2\n3,4\n", "a.csv", "units or a second header"),
         (CLEAN + "3,x\n", "a.csv", "line 4 has 2 values where 4"),
         (CLEAN + "3,x,2024-01-01,1,surplus\n", "a.csv", "line 4 has 5 values"),
