@@ -4,6 +4,7 @@ from headwater.sql.types import STRING, Type
 from headwater.warehouses.duckdb.loading.formats import ISO_DATES, NANOSECONDS
 from headwater.warehouses.duckdb.loading.scratch import FileError
 from headwater.warehouses.duckdb.results.scalars import scalar_sql
+from headwater.warehouses.duckdb.translate.casts import without_exponent
 from headwater.warehouses.duckdb.translate.types import duckdb_type, quote_text
 
 
@@ -15,7 +16,7 @@ _DECIMAL = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
 # The places after the point that a number needs.
 _PLACES = (
     r"strlen(rtrim(regexp_extract($, '\.(\d*)', 1), '0')) "
-    r"- coalesce(TRY_CAST(regexp_extract($, '[eE](.*)', 1) AS INT), 0)"
+    r"- coalesce(TRY_CAST(regexp_extract($, '[eE](.*)', 1) AS DOUBLE), 0)"
 )
 _ANY_DAY = r"\d{4}[/-]\d\d?[/-]\d\d?"
 # Seconds since 1970. Not a day such as 20240131, nor milliseconds, which would pass the year 9999.
@@ -30,7 +31,7 @@ _CONVERSIONS = {
     "NUMERIC": _if_matches(
         _DECIMAL,
         f"CASE WHEN strlen($) < 11 AND NOT contains(lower($), 'e') OR {_PLACES} <= 9 "
-        "THEN TRY_CAST($ AS DECIMAL(38,9)) END",
+        f"THEN TRY_CAST({without_exponent('$')} AS DECIMAL(38,9)) END",
     ),
     "DATE": _if_matches(r"\d{4}-\d\d?-\d\d?", "TRY_CAST($ AS DATE)"),
     "TIME": _if_matches(r"([01]?\d|2[0-3]):[\d:.]+", "TRY_CAST($ AS TIME)"),

@@ -61,6 +61,25 @@ def _bignumeric(digits: str) -> str:
     )
 
 
+def without_exponent(number: str) -> str:
+    """The same number's text, as far as a NUMERIC can tell. DuckDB drops digits before an `e`."""
+    parts = (
+        rf"regexp_extract({number}, '([+-]?)(\d*)\.?(\d*)[eE]([+-]?\d+)', "
+        "['sign', 'whole', 'fraction', 'exponent'])"
+    )
+    digits = "ltrim(n['whole'] || n['fraction'], '0')"
+    places = f"strlen({digits}) - strlen(n['fraction']) + CAST(n['exponent'] AS DOUBLE)"
+    moved = (
+        f"n['sign'] || '0' || rpad({digits}, greatest(point, 0), '0') || '.' "
+        f"|| repeat('0', -point) || substr({digits}, greatest(point, 0) + 1)"
+    )
+    point = f"CAST(least(greatest({places}, -10), 30) AS INT)"
+    return (
+        f"CASE WHEN contains({number}, 'e') OR contains({number}, 'E') "
+        f"THEN invoke(lambda n: invoke(lambda point: {moved}, {point}), {parts}) ELSE {number} END"
+    )
+
+
 # Each gives NULL for text that BigQuery rejects; DuckDB's own casts take much more.
 _FROM_TEXT = {
     "INT64": (
@@ -71,7 +90,7 @@ _FROM_TEXT = {
         "AS BIGINT) END, TRY_CAST($1 AS BIGINT))"
     ),
     "FLOAT64": "CASE WHEN NOT contains($1, '_') THEN TRY_CAST($1 AS DOUBLE) END",
-    "NUMERIC": _matching(NUMBER_TEXT, "TRY_CAST($1 AS DECIMAL(38,9))"),
+    "NUMERIC": _matching(NUMBER_TEXT, f"TRY_CAST({without_exponent('$1')} AS DECIMAL(38,9))"),
     "BIGNUMERIC": _bignumeric("TRY(headwater_scaled($1))"),
     "BOOL": "CASE lower($1) WHEN 'true' THEN TRUE WHEN 'false' THEN FALSE END",
     "DATE": (
