@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 
 from execution import notices, routing
 from execution.models import Alert, Release, Run, StoredCompilation, Workflow
-from execution.project_rules import in_production, rules_of
+from execution.project_rules import released_code, rules_of
 from execution.routing import ACTION, RELEASE, RUN, STALE, UNCHECKED, Cause
 from headwater.common.errors import HeadwaterError
 from headwater.compiler.graph import Graph
@@ -193,7 +193,7 @@ def forget_removed(repository: Repository) -> None:
     """Closes the alerts whose subjects have left production, in case they ever come back."""
     if not (alerts := list(repository.alerts.all())):
         return
-    live = in_production(repository)
+    live = released_code(repository)
     checked = {str(target) for stored in live for target in rules_of(stored).freshness}
     subjects = {
         ACTION: {str(target) for stored in live for target in stored.compiled.by_target},

@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from execution import alerts, limits
 from execution.models import FreshnessCheck, Run, StoredCompilation
-from execution.project_rules import freshness_rules, in_production, rules_of
+from execution.project_rules import freshness_rules, released_code, rules_of
 from headwater.common.errors import HeadwaterError
 from headwater.compiler.graph import Graph
 from headwater.compiler.model import Target
@@ -97,7 +97,7 @@ def check(
         # Releases may have different rules for one table. The strictest counts.
         stale = {
             target
-            for other in in_production(repository)
+            for other in released_code(repository)
             for target, each in (shown(other) if other.code_id != stored.code_id else {}).items()
             if each.status is FreshnessStatus.STALE
         }
@@ -135,7 +135,7 @@ def check_due() -> None:
 
 
 def _check_due_in(repository: Repository) -> None:
-    wanted = [(stored, _keys(stored)) for stored in in_production(repository)]
+    wanted = [(stored, _keys(stored)) for stored in released_code(repository)]
     used = {key for _, keys in wanted for key in keys.values()}
     checks = repository.freshness_checks
     known = dict(checks.values_list("key", "due_at"))

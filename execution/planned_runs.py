@@ -15,6 +15,7 @@ from accounts.models import User
 from execution import limits, runs
 from execution.compilations import Draft, draft_production, draft_workspace
 from execution.consent import Consent
+from execution.deferral import open_for
 from execution.job_settings import launcher_in
 from execution.models import Run
 from headwater.compiler.graph import Graph
@@ -27,7 +28,6 @@ from workspace.environments import Environment
 from workspace.files import UNLISTED_FOLDERS
 from workspace.git.history import default_head
 from workspace.project.compiling import project_of
-from workspace.project.deferral import open_for
 from workspace.project.revisions import commits_project
 
 

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 from django.db import connection
 
 from execution.models import ProductionResult, Run
-from execution.project_rules import in_production
+from execution.project_rules import released_code
 from headwater.runner.model import Status
 from headwater.runner.provenance import code_digest
 from workspace.models import Repository
@@ -61,7 +61,7 @@ def forget_undefined(repository: Repository) -> None:
     """The result of an action that no release defines goes once its run has."""
     orphans = repository.production_results.filter(run=None)
     if names := set(orphans.values_list("action", flat=True)):
-        for stored in in_production(repository):
+        for stored in released_code(repository):
             names.difference_update(map(str, stored.compiled.by_target))
         for name in names:
             orphans.filter(action=name).delete()

@@ -25,8 +25,11 @@ def freshness_rules(stored: StoredCompilation) -> dict[Target, FreshnessRule]:
     return rules_of(stored).freshness
 
 
-def in_production(repository: Repository) -> list[StoredCompilation]:
-    """What each release has in use, or with none the code of production's last run."""
+def released_code(repository: Repository) -> list[StoredCompilation]:
+    """What each release has in use, or with none the code of production's last run.
+
+    Alerts and freshness go by it, so a run by hand cannot change who is told.
+    """
     compilations = repository.compilations.all()
     if released := list(compilations.filter(pk__in=repository.releases.values("current"))):
         return released

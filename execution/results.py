@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from msgspec import Struct
 
+from execution.deferral import deferring
 from execution.models import RunAction, StoredCompilation
 from headwater.common.errors import HeadwaterError
 from headwater.compiler.graph import Graph
@@ -15,7 +16,6 @@ from headwater.runner.provenance import builds_table, code_digest
 from workspace.environments import Environment
 from workspace.models import Workspace
 from workspace.project.compiling import snapshot
-from workspace.project.deferral import deferring
 
 OUTDATED, UNKNOWN = "OUTDATED", "UNKNOWN"
 SUCCESSES = (Status.SUCCEEDED, Status.CACHED)

@@ -13,6 +13,7 @@ from accounts import audit
 from accounts.models import User
 from execution import claims, limits
 from execution.compilations import environment_of
+from execution.deferral import open_for
 from execution.models import ACTIVE, QUEUED, Run, RunCounter, StoredBackfill, StoredCompilation
 from execution.models.formats import packed
 from execution.models.runs import NO_RELEASE, PENDING
@@ -27,7 +28,6 @@ from workspace.environments import Environment
 from workspace.git.protection import require_may_release
 from workspace.models import Repository, Role, Workspace
 from workspace.project.changed import changed_targets
-from workspace.project.deferral import open_for
 
 EVERYTHING, DEFAULT_OPTIONS = Selection(), RunOptions()
 

@@ -10,6 +10,7 @@ from django.utils import timezone
 from accounts.models import User
 from execution import runs
 from execution.backfills.code import Code
+from execution.deferral import open_for
 from execution.models import ACTIVE, RUNNING, BackfillRun, Run, StoredBackfill
 from headwater.common.errors import HeadwaterError
 from headwater.compiler.model import Compilation
@@ -18,7 +19,6 @@ from headwater.runner.backfill.model import Backfill
 from headwater.runner.events import clipped
 from headwater.runner.model import Plan, RunStatus
 from headwater.runner.rerun import EarlierRun
-from workspace.project.deferral import open_for
 
 logger = logging.getLogger(__name__)
 # The worker that ended a run queues the next. After this long, the sweep takes it for dead.

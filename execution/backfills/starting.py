@@ -11,6 +11,7 @@ from execution.backfills.code import Code
 from execution.backfills.periods import Period, plan_period
 from execution.compilations import environment_of, with_variables
 from execution.consent import Consent
+from execution.deferral import open_for
 from execution.models import RUNNING, BackfillRun, StoredBackfill, Workflow
 from execution.planned_runs import PlannedRun
 from execution.runs import StateError
@@ -22,7 +23,6 @@ from headwater.runner.model import PlanError
 from workspace.access import require, require_owner
 from workspace.environments import Environment
 from workspace.models import Role
-from workspace.project.deferral import open_for
 
 
 @dataclass

@@ -17,6 +17,7 @@ from execution.backfills.periods import Period, after_run, go_on, plan_period
 from execution.backfills.starting import require_alone, require_may_backfill
 from execution.compilations import environment_of
 from execution.consent import Consent
+from execution.deferral import open_for
 from execution.models import RUNNING, StoredBackfill
 from execution.models.backfills import BROKEN_OFF
 from execution.reruns import earlier_run
@@ -27,7 +28,6 @@ from headwater.runner.model import RunStatus
 from workspace.access import require
 from workspace.git.history import default_head
 from workspace.models import Role
-from workspace.project.deferral import open_for
 
 
 def cancel(user: User, backfill: StoredBackfill) -> None:

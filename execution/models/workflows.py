@@ -45,6 +45,12 @@ class Release(Scheduled):
     error = models.TextField(blank=True)
 
 
+def releases_of_default(repository: Repository) -> list[Release]:
+    branch = repository.default_branch
+    spellings = (branch, f"origin/{branch}", f"refs/heads/{branch}")
+    return list(repository.releases.filter(revision__in=spellings))
+
+
 class Workflow(Scheduled):
     """A workflow configuration: a release and a selection."""
 

@@ -12,6 +12,7 @@ from django.views.decorators.http import require_POST
 
 from accounts.http import decode, json_body, json_reply
 from execution import limits
+from execution.deferral import open_for
 from execution.previews import queries
 from execution.previews.grid import Grid
 from execution.previews.profiles import profile_whole
@@ -29,7 +30,6 @@ from headwater.warehouses.export import csv_chunks
 from headwater.warehouses.interface import Cancelled, Script, Warehouse, WarehouseError
 from headwater.warehouses.timeouts import cancel_after
 from workspace.access import MemberRequest
-from workspace.project.deferral import open_for
 from workspace.project.shown import ShownProject
 from workspace.views.loading import asked_action
 

@@ -5,6 +5,7 @@ from contextlib import closing
 from django.http import HttpResponse
 from django.shortcuts import render
 
+from execution.deferral import deferring
 from execution.planned_runs import PlannedRun
 from headwater.runner import estimates
 from headwater.runner.backfill.periods import Periods
@@ -15,7 +16,6 @@ from workspace.connections.stored import open_connection
 from workspace.environments import Environment
 from workspace.models import Workspace
 from workspace.project.compiling import snapshot
-from workspace.project.deferral import deferring
 
 
 @workspace_view(owner_only=False)

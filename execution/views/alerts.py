@@ -12,7 +12,7 @@ from accounts import audit
 from accounts.http import go_to
 from execution import channels, freshness, notices
 from execution.models import Channel
-from execution.project_rules import in_production, rules_of
+from execution.project_rules import released_code, rules_of
 from headwater.common.wording import counted
 from headwater.language.project_file.rules import Owner
 from workspace.access import MemberRequest, repository_view
@@ -22,7 +22,7 @@ from workspace.models import Repository, Role
 def _owners(repository: Repository) -> dict[str, tuple[list[str], list[str]]]:
     """The addresses and the channels of each owner that production's code names."""
     found: dict[str, tuple[list[str], list[str]]] = {}
-    for stored in in_production(repository):
+    for stored in released_code(repository):
         for owner in rules_of(stored).file.rules(Owner):
             emails, names = found.setdefault(owner.name, ([], []))
             emails[:] = dict.fromkeys((*emails, *owner.email))
@@ -101,7 +101,7 @@ def send_test(request: MemberRequest, repository: Repository) -> HttpResponse:
 @repository_view(Role.RUNNER)
 @require_POST
 def check_freshness(request: MemberRequest, repository: Repository) -> HttpResponse:
-    checked = {target for stored in in_production(repository) for target in freshness.check(stored)}
+    checked = {target for stored in released_code(repository) for target in freshness.check(stored)}
     messages.success(request, f"Checked the freshness of {counted(len(checked), 'table')}.")
     came_from = request.htmx.current_url or request.headers.get("Referer", "")
     is_ours = url_has_allowed_host_and_scheme(came_from, {request.get_host()})

@@ -15,6 +15,7 @@ from execution import freshness, limits
 from execution.backfills.periods import after_run
 from execution.claims import claim_file, locking
 from execution.compilations import environment_of
+from execution.deferral import open_for
 from execution.job_settings import launcher_for
 from execution.leftovers.definitions import builder_in
 from execution.models import QUEUED, RUNNING, Run
@@ -25,7 +26,6 @@ from headwater.runner.events import ActionFinished, Event, LogLine, clipped
 from headwater.runner.model import RunStatus, Status
 from headwater.runner.run import run_plan
 from headwater.warehouses.interface import Cancel, Disconnected, Warehouse
-from workspace.project.deferral import open_for
 from workspace.project.revisions import export
 
 logger = logging.getLogger(__name__)

@@ -25,7 +25,7 @@ from review.models import ReviewRequest
 from workspace.access import require
 from workspace.environments import Environment
 from workspace.git.history import contains, default_head
-from workspace.models import Repository, Role
+from workspace.models import Role
 
 
 class Offer(NamedTuple):
@@ -35,12 +35,6 @@ class Offer(NamedTuple):
     action: Action
     refresh: Refresh
     is_protected: bool
-
-
-def releases_of_default(repository: Repository) -> list[Release]:
-    branch = repository.default_branch
-    spellings = (branch, f"origin/{branch}", f"refs/heads/{branch}")
-    return list(repository.releases.filter(revision__in=spellings))
 
 
 @dataclass

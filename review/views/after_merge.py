@@ -9,11 +9,12 @@ from django.shortcuts import render
 from accounts.http import go_to
 from execution.leftovers.views import offer_to_carry
 from execution.limits import STEPS_SHOWN
+from execution.models.workflows import releases_of_default
 from execution.views.release_choice import ReleaseChoice
 from headwater.compiler.model import Kind
 from headwater.runner.model import PlanError, Work
 from review.access import review_view
-from review.checks.after_merge import AfterMerge, releases_of_default
+from review.checks.after_merge import AfterMerge
 from review.models import ReviewRequest
 from workspace.access import MemberRequest
 from workspace.environments import Environment

@@ -15,13 +15,13 @@ from django.views.decorators.http import require_POST
 from django_htmx.http import trigger_client_event
 
 from accounts.http import go_to
+from execution.models.workflows import releases_of_default
 from execution.views.forms import whole_number
 from headwater.changes.report import markdown_section
 from headwater.common.errors import HeadwaterError
 from review import reviews
 from review.access import review_view
 from review.checks import queue
-from review.checks.after_merge import releases_of_default
 from review.checks.budget import set_budget
 from review.checks.outcome import current_run, is_outdated, why_not_passed
 from review.limits import LISTED_FINDINGS, TABLES_PER_PAGE

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
+from execution.models.workflows import releases_of_default
 from headwater.compiler.files import Files
 from headwater.compiler.model import Compilation, Overrides, Settings
 from headwater.compiler.settings import apply_overrides, load_settings
@@ -45,9 +46,7 @@ def _production_release(repository: Repository) -> tuple[Overrides, Compilation 
 
     Of several, it is the one named for production, or else the only one that workflows run.
     """
-    branch = repository.default_branch
-    spellings = (branch, f"origin/{branch}", f"refs/heads/{branch}")
-    found = list(repository.releases.filter(revision__in=spellings))
+    found = releases_of_default(repository)
     if len(found) > 1:
         named = [each for each in found if each.name.lower() in ("production", "prod")]
         found = named or [each for each in found if each.workflows.exists()]
