@@ -1,6 +1,8 @@
 """Each check's result, as the verdict words it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+
+from msgspec.structs import replace
 
 from headwater.changes.builds import SUCCESSES, Builds
 from headwater.changes.compare import Comparison
@@ -10,6 +12,7 @@ from headwater.common.wording import counted
 from headwater.compiler.model import Kind, Target
 from headwater.runner.model import Status
 from headwater.runner.unit_tests import UnitTestResult
+from review.checks.released import ReleasedChange
 from review.limits import LISTED_FINDINGS
 from review.models import CheckRun, ComparedTable
 from review.models.verdict import Check, Finding, Findings
@@ -23,10 +26,17 @@ def _check(failures: Findings, noun: str, passed: str) -> Check:
     return Check("SUCCEEDED", passed)
 
 
-def problems(comparison: Comparison, impact: Impact) -> Check:
+def problems(comparison: Comparison, impact: Impact, released: Iterable[ReleasedChange]) -> Check:
     """Errors that the old code has too are not the change's, unless nothing can run with them."""
     broken = (problem for each in impact.broken.values() for problem in each)
-    found = map(Finding.of_problem, (*comparison.after.errors, *broken))
+    found = list(map(Finding.of_problem, (*comparison.after.errors, *broken)))
+    places = {(each.file, each.line) for each in found}
+    found += [
+        replace(each, message=f"In the release {change.release}: {each.message}")
+        for change in released
+        for each in map(Finding.of_problem, change.new_errors)
+        if (each.file, each.line) not in places
+    ]
     errors = Findings.of(dict.fromkeys(found))
     warnings = len(impact.new_warnings)
     return _check(errors, "error", counted(warnings, "new warning") if warnings else "None new")

@@ -6,9 +6,10 @@ import pytest
 from django.utils import timezone
 
 from headwater.changes.builds import Builds
-from review.checks import checker, queue, worker
+from review.checks import queue, worker
 from review.checks.environment import CheckEnvironment
 from review.checks.outcome import why_not_passed
+from review.checks.supervisor import Supervisor
 from review.conversation.tracking import follow
 from review.models import CheckRun
 from tests.execution.helpers import commit_to_main, member
@@ -67,7 +68,7 @@ def test_a_newer_commit_stops_a_build_and_drops_its_tables(dev, monkeypatch):
     put_under_review(dev, edit(ENDLESS))
     run, attend, build, began = (
         CheckRun.objects.get(),
-        checker.Checker._attend,
+        Supervisor._attend,
         Builds.build_after,
         [],
     )
@@ -79,7 +80,7 @@ def test_a_newer_commit_stops_a_build_and_drops_its_tables(dev, monkeypatch):
         attend(self)
 
     monkeypatch.setattr(Builds, "build_after", lambda self: (began.append(1), build(self)))
-    monkeypatch.setattr(checker.Checker, "_attend", commit_meanwhile)
+    monkeypatch.setattr(Supervisor, "_attend", commit_meanwhile)
     worker.execute(run.pk)
     run.refresh_from_db()
     assert (run.state, run.has_tables) == ("CANCELLED", False)
