@@ -167,6 +167,18 @@ def test_completion_hover_and_navigation(page, example, check_look):
     expect(page.locator("#matches")).to_contain_text("${money.")
 
 
+def test_a_message_with_a_fix_stays_open_through_a_save(page, example):
+    open_file(page, example, CUSTOMERS)
+    replace(page, "c.customer_name", "c.customer_nam")
+    expect(page.locator(".cm-lintRange-error")).to_have_count(1)
+    page.keyboard.press("F8")
+    expect(page.locator(".cm-diagnosticAction").first).to_be_visible()
+    with page.expect_response("**/language/problems"):
+        save(page)
+    expect(page.locator("#problem-status")).to_contain_text("1 problem")
+    expect(page.locator(".cm-diagnosticAction").first).to_be_visible()
+
+
 def test_a_column_is_renamed_and_another_windows_edits_survive(page, example, check_look):
     staging = "definitions/staging/stg_customers.sqlx"
     open_file(page, example, staging)

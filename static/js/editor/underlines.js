@@ -34,9 +34,12 @@ export function underline(problems) {
     })),
   }));
   // Setting the same ones again would close a message that is being read.
-  const key = JSON.stringify([diagnostics, problems.map((problem) => problem.fixes ?? [])]);
-  if (drawn.file === active && drawn.doc === doc && drawn.key === key) return;
-  drawn = { file: active, doc, key };
+  const marks = JSON.stringify(diagnostics.map(({ actions: _, ...mark }) => mark));
+  const fixes = JSON.stringify(problems.map((problem) => problem.fixes ?? []));
+  const isReport = problems.every((problem) => !problem.fixes);
+  const isSame = drawn.file === active && drawn.doc === doc && drawn.marks === marks;
+  if (isSame && (isReport || drawn.fixes === fixes)) return;
+  drawn = { file: active, doc, marks, fixes };
   view.dispatch(setDiagnostics(view.state, diagnostics));
 }
 
