@@ -36,7 +36,7 @@ def run(options: argparse.Namespace) -> int:
         if options.json:
             print(json.dumps({"runs": list(map(run_report.run_as_json, runs))}))
         else:
-            print("\n".join(map(run_report.run_as_text, runs)))
+            print("\n".join(map(run_report.run_as_text, runs)) or "No run is on record here.")
         return 0
     before, after = map(history.read, _chosen(options, history.numbers()))
     comparison = RunComparison(before, after, (options.column or "").strip())
