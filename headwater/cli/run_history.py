@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from headwater.changes.run_records import RunHistory, RunRecord, built_from
-from headwater.common.errors import HeadwaterError
+from headwater.common.git import GitError, git
 from headwater.compiler.model import Compilation
 from headwater.runner.model import Outcome, Plan
 from headwater.warehouses.duckdb.client import default_file
@@ -46,11 +46,8 @@ def _commit_of(project: Path) -> tuple[str, bool]:
     if not any((folder / ".git").exists() for folder in (root, *root.parents)):
         return "", False
     try:
-        # GitPython is slow to load, and fails to where there is no git.
-        from headwater.common.git import git
-
         status = git(root, "status", "--porcelain=v2", "--branch", "--no-ahead-behind", "--", ".")
-    except (ImportError, HeadwaterError):
+    except GitError:
         return "", False
     lines = status.splitlines()
     commit = lines[0].removeprefix("# branch.oid ")

@@ -1,12 +1,10 @@
 """The one way to call git."""
 
 import os
-import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
-
-from git import Git
+from subprocess import DEVNULL, PIPE, Popen, TimeoutExpired
+from typing import NamedTuple
 
 from headwater.common.errors import HeadwaterError
 from headwater.common.limits import GIT_SECONDS
@@ -27,6 +25,9 @@ ENVIRONMENT = {
     "GIT_LITERAL_PATHSPECS": "1",
     "GIT_OPTIONAL_LOCKS": "0",
     "GIT_TERMINAL_PROMPT": "0",
+    # Its messages are matched in English.
+    "LANGUAGE": "C",
+    "LC_ALL": "C",
 }
 PATHS_FROM_STDIN = ("--pathspec-from-file=-", "--pathspec-file-nul")
 SUBMODULE = "160000"
@@ -44,34 +45,43 @@ class Finished(NamedTuple):
     stderr: str
 
 
-def execute(folder: Path, arguments: Sequence[str], env: Mapping[str, str], **how: Any) -> Any:
-    """GitPython's `execute`, with our settings."""
-    # GitPython would fall back to the current folder.
+def start(
+    folder: Path,
+    arguments: Sequence[str],
+    env: Mapping[str, str],
+    *,
+    stdin: int = DEVNULL,
+    start_new_session: bool = False,
+) -> Popen[bytes]:
     if not folder.is_dir():
         raise GitError(f"The folder {folder} is gone.")
     if any("\0" in argument for argument in arguments):
         raise GitError("Git takes no text that holds a NUL character.")
-    return Git(folder).execute(["git", *OPTIONS, *arguments], env={**ENVIRONMENT, **env}, **how)
+    try:
+        return Popen(
+            ["git", *OPTIONS, *arguments],
+            cwd=folder,
+            env={**os.environ, **ENVIRONMENT, **env},
+            stdin=stdin,
+            stdout=PIPE,
+            stderr=PIPE,
+            start_new_session=start_new_session,
+        )
+    except OSError as error:
+        raise GitError(f"Git could not be started: {error}") from None
 
 
 def attempt(
     folder: Path, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
 ) -> Finished:
-    with tempfile.TemporaryFile() as given:
-        given.write(stdin)
-        given.seek(0)
-        ended = execute(
-            folder,
-            arguments,
-            env or {},
-            istream=given,
-            with_extended_output=True,
-            with_exceptions=False,
-            stdout_as_string=False,
-            strip_newline_in_stdout=False,
-            kill_after_timeout=GIT_SECONDS,
-        )
-    return Finished(*ended)
+    with start(folder, arguments, env or {}, stdin=PIPE) as process:
+        try:
+            output, stderr = process.communicate(stdin, GIT_SECONDS)
+        except TimeoutExpired:
+            # Unlike a kill, this lets git remove its lock files.
+            process.terminate()
+            raise GitError(f"git {arguments[0]} took over {GIT_SECONDS:,} s.") from None
+    return Finished(process.returncode, output, stderr.decode(errors="replace").removesuffix("\n"))
 
 
 def git_bytes(

@@ -1,1 +1,1 @@
-"""Git, through GitPython, with hooks off and users' text kept apart from options."""
+"""Git, with hooks off and users' text kept apart from options."""

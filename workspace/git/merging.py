@@ -1,9 +1,8 @@
 """Merges are computed without a working tree, which is then fast-forwarded to the result."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
-
-from git import Git
 
 from accounts.models import User
 from headwater.common.git import UNDECODED, GitError, attempt, git
@@ -37,7 +36,8 @@ def try_merge(home: Path, ours: str, theirs: str) -> MergeResult:
         raise GitError("The two branches share no history, so they cannot be merged.")
     ended = attempt(home, "merge-tree", "--write-tree", "-z", "--no-messages", ours, theirs)
     if ended.status > 1 or not ended.output:
-        too_old = Git().version_info < (2, 38)
+        version = re.findall(r"\d+", git(home, "version"))
+        too_old = [*map(int, version[:2])] < [2, 38]
         raise GitError("Merging needs git 2.38 or later." if too_old else ended.stderr)
     tree, *entries = filter(None, ended.output.decode(errors="replace").split("\0"))
     conflicts: dict[str, Versions] = {}

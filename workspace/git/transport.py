@@ -13,7 +13,7 @@ from pathlib import Path
 from subprocess import Popen
 from urllib.parse import quote, urlsplit
 
-from headwater.common.git import Finished, GitError, execute
+from headwater.common.git import Finished, GitError, start
 from workspace.git.credentials import Credentials, parse_url
 from workspace.limits import CONNECT_SECONDS, SILENT_SECONDS, TRANSFER_SECONDS
 
@@ -62,17 +62,16 @@ class Transport:
         self.host = parse_url(url).host or url
 
     def attempt(self, folder: Path, *arguments: str) -> Finished:
-        with self._credentials() as (options, env):
-            started = execute(
-                folder, [*options, *arguments], env, as_process=True, start_new_session=True
-            )
-            with started.proc as process:
-                try:
-                    output, stderr = self._read_output(process)
-                except BaseException:
-                    with suppress(ProcessLookupError):
-                        os.killpg(process.pid, signal.SIGTERM)
-                    raise
+        with (
+            self._credentials() as (options, env),
+            start(folder, [*options, *arguments], env, start_new_session=True) as process,
+        ):
+            try:
+                output, stderr = self._read_output(process)
+            except BaseException:
+                with suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGTERM)
+                raise
         lines = re.split(r"[\r\n]+", self._readable(stderr))
         kept = (line.strip() for line in lines if not PROGRESS_LINE.match(line))
         return Finished(process.returncode, output, "\n".join(filter(None, kept))[-2000:])
