@@ -5,6 +5,7 @@ from functools import cached_property
 
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
+from django.db.models import QuerySet
 
 from accounts.models import User
 from execution import runs
@@ -23,7 +24,7 @@ from execution.models import RUNNING, Release, Run, RunAction
 from execution.models.runs import NO_RELEASE, PENDING, UNKNOWN_RELEASE, WAITING
 from execution.runs import StateError
 from execution.workflows.configs import current_compilation
-from headwater.compiler.model import Compilation
+from headwater.compiler.model import Compilation, Target
 from headwater.runner.model import Plan, Status
 from headwater.runner.rerun import EarlierRun, resume_plan, retry_conflict, retry_plan
 from workspace.access import require
@@ -109,7 +110,7 @@ class Rerun:
     @cached_property
     def plan(self) -> Plan:
         if self.resume:
-            return resume_plan(self.earlier, self.compilation)
+            return resume_plan(self.earlier, self.compilation, self._run_since())
         plan = retry_plan(self.earlier.plan, self.earlier.statuses)
         with self.environment.open() as warehouse:
             conflict = (
@@ -128,15 +129,24 @@ class Rerun:
             return f"The release {self.release} has changed since this run."
         return ""
 
+    def _later(self, *statuses: str) -> QuerySet[RunAction]:
+        return RunAction.objects.filter(
+            run__repository=self.run.repository,
+            run__workspace_name=self.run.workspace_name,
+            run__number__gt=self.run.number,
+            status__in=statuses,
+        ).order_by()
+
+    def _run_since(self) -> list[Target]:
+        """A run with other variables, such as another day's, has not done this one's work."""
+        later = self._later(Status.SUCCEEDED).values_list("action", "run__compilation__overrides")
+        done = {name for name, overrides in later.distinct() if overrides == self.current.overrides}
+        return [target for target in self.compilation.by_target if str(target) in done]
+
     def _later_write(self, plan: Plan) -> str:
-        run, left = self.run, {str(step.target) for step in plan.steps if step.runs}
-        later = RunAction.objects.filter(
-            run__repository=run.repository,
-            run__workspace_name=run.workspace_name,
-            run__number__gt=run.number,
-            status__in=(Status.SUCCEEDED, RUNNING, WAITING, PENDING),
-        )
-        names = later.order_by().values_list("action", flat=True).distinct()
+        left = {str(step.target) for step in plan.steps if step.runs}
+        later = self._later(Status.SUCCEEDED, RUNNING, WAITING, PENDING)
+        names = later.values_list("action", flat=True).distinct()
         if written := left.intersection(names):
             return f"A later run has written {min(written)}, or is about to."
         return ""

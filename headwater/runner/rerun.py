@@ -25,6 +25,7 @@ _NOT_REPEATED = (
     "It or its input was edited, but running it again could write the same rows twice. "
     "Run it yourself to apply the edit"
 )
+_RUN_SINCE = "A later run has done it, and running it again could write the same rows twice"
 _RENAMED = "It has statements of {}, and running them again could write the same rows twice"
 
 
@@ -70,8 +71,13 @@ def retry_conflict(earlier: EarlierRun, current: Compilation, warehouse: Warehou
     return ""
 
 
-def resume_plan(earlier: EarlierRun, current: Compilation) -> Plan:
-    """What the run left undone, with the current code, and what edits upstream of that require."""
+def resume_plan(
+    earlier: EarlierRun, current: Compilation, run_since: Iterable[Target] = ()
+) -> Plan:
+    """What the run left undone, with the current code, and what edits upstream of that require.
+
+    `run_since` are the actions that a later run has carried out with the same overrides.
+    """
     require_no_errors(current)
     retry, graph, old = (
         retry_plan(earlier.plan, earlier.statuses),
@@ -103,6 +109,11 @@ def resume_plan(earlier: EarlierRun, current: Compilation) -> Plan:
         reasons[target] = "edited since" if target in edited else "downstream of an edit"
         if target not in rebuilt and target not in added:
             skipped.setdefault(target, _NOT_REPEATED)
+    for target in reasons.keys() & run_since:
+        action = graph.actions[target]
+        starts_afresh = action.increment and retry.options.full_refresh
+        if not (starts_afresh or strategy_for(action, dialect).is_repeatable):
+            skipped.setdefault(target, _RUN_SINCE)
     for target, former in _former_names(old, current, reasons.keys() & added).items():
         if former not in {step.target for step in retry.steps}:
             skipped.setdefault(target, _RENAMED.format(former.label))

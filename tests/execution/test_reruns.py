@@ -2,12 +2,15 @@ import re
 
 import pytest
 
-from execution.runs import StateError, cancel_run
+from execution.compilations import draft_workspace
+from execution.runs import StateError, cancel_run, start_run
+from headwater.compiler.model import Overrides
 from headwater.runner.model import RunOptions, Selection
 from tests.execution.helpers import (
     BROKEN_MIDDLE,
     CHAIN,
     member,
+    resume_run,
     retry_run,
     rows,
     statuses,
@@ -54,6 +57,16 @@ def test_a_retry_is_refused_after_a_later_write(chain, owner, as_owner, finish, 
     assert "A later run has written demo.analytics.base" in dialog
     assert f"{R}runs/1/resume" in dialog
     assert as_owner.post(f"{R}runs/1/retry").status_code == 400
+
+
+@pytest.mark.parametrize(("variables", "days"), [({}, [[1]]), ({"day": "2"}, [[1], [2]])])
+def test_resuming_does_not_append_what_a_later_run_has(chain, owner, queue, variables, days):
+    cancel_run(owner, first := queue(chain))
+    start_run(owner, draft_workspace(chain, Overrides(vars=variables)).store(owner))
+    work_off()
+    resume_run(owner, first)
+    work_off()
+    assert rows(chain, "select day from analytics.history order by 1") == days
 
 
 def test_a_retry_is_refused_once_the_code_protects_a_table(chain, owner, queue):
