@@ -2,12 +2,16 @@
 
 import time
 from collections.abc import Iterable
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, Protocol
 
 from django.db import connection
 
 from execution.models import ProductionResult, Run
 from execution.project_rules import released_code
+from headwater.compiler.graph import Graph
+from headwater.compiler.model import Kind
 from headwater.runner.model import Status
 from headwater.runner.provenance import code_digest
 from workspace.models import Repository
@@ -29,6 +33,14 @@ _SAVE = f"""
     WHERE {_TABLE}.status <> 'FAILED'
         OR excluded.status NOT IN ('SKIPPED', 'CANCELLED', 'INTERRUPTED')
 """
+# In place of the digest of a success whose inputs are no longer from the code that they had then.
+INPUTS_CHANGED = "inputs changed"
+# The run's own results stay, since an audit's assertions end before their table does.
+_OUTDATE = f"""
+    UPDATE {_TABLE} SET code = %s
+    WHERE repository_id = %s AND "action" = %s AND status IN ('SUCCEEDED', 'CACHED')
+        AND run_number <> %s
+"""
 
 
 class Ended(Protocol):
@@ -45,16 +57,34 @@ def keep_results(run: Run, rows: Iterable[Ended]) -> None:
     """`rows` are the actions that were tried, or that a failure kept from being tried."""
     if not run.writes_production:
         return
-    values: list[tuple[Any, ...]] = []
-    # In one order, so that two runs cannot each wait for a row that the other holds.
-    for row in sorted(rows, key=lambda each: each.action):
-        action = run.compilation.compiled.by_target[run.plan.steps[row.position].target]
+    compiled, codes = run.compilation.compiled, dict[str, str]()
+    writes: dict[str, tuple[str, tuple[Any, ...]]] = {}
+    for row in rows:
+        action = compiled.by_target[run.plan.steps[row.position].target]
         at, code = row.finished_at or time.time(), code_digest(action, ())
         newest = (run.pk, run.number, at, code, row.status, row.reason, row.warning, row.held_back)
         build = (at, run.number) if row.status == Status.SUCCEEDED else (None, None)
-        values.append((run.repository_id, row.action, *newest, *build))
+        writes[row.action] = _SAVE, (run.repository_id, row.action, *newest, *build)
+        if action.kind is not Kind.ASSERTION:
+            codes[row.action] = code
+    for name in _downstream_of_other_code(run, codes):
+        writes.setdefault(name, (_OUTDATE, (INPUTS_CHANGED, run.repository_id, name, run.number)))
+    # In one order, so that two runs cannot each wait for a row that the other holds.
+    in_order = (writes[name] for name in sorted(writes))
     with connection.cursor() as cursor:
-        cursor.executemany(_SAVE, values)
+        for statement, group in groupby(in_order, key=itemgetter(0)):
+            cursor.executemany(statement, [values for _, values in group])
+
+
+def _downstream_of_other_code(run: Run, codes: dict[str, str]) -> list[str]:
+    """What read these actions' tables while other code had built them. A view keeps no rows."""
+    before = run.repository.production_results.filter(action__in=codes)
+    changed = {name for name, code in before.values_list("action", "code") if code != codes[name]}
+    if not changed:
+        return []
+    graph = Graph(run.compilation.compiled)
+    reached = graph.downstream(target for target in graph.actions if str(target) in changed)
+    return [str(target) for target in reached if graph.actions[target].kind is not Kind.VIEW]
 
 
 def forget_undefined(repository: Repository) -> None:

@@ -8,6 +8,7 @@ from django.urls import reverse
 from execution import freshness
 from execution.models.runs import NO_RELEASE
 from execution.production.code import ProductionCode, production_code, releases_of
+from execution.production_results import INPUTS_CHANGED
 from execution.results import OUTDATED, SUCCESSES
 from headwater.changes.run_records import HELD_BACK
 from headwater.compiler.model import Action, Kind, Target
@@ -94,6 +95,8 @@ class Production:
             return HELD_BACK if result.held_back else result.status, result.reason
         if result.warning:
             return WARNING, result.warning
+        if result.code == INPUTS_CHANGED:
+            return OUTDATED, "Something upstream has run with other code or variables since"
         if result.code != code.digests[result.action]:
             return OUTDATED, "It last ran with other code or variables"
         for target in tables_read(action, code.graph) if action.kind is Kind.ASSERTION else ():

@@ -63,6 +63,16 @@ def test_green_only_once_the_released_code_has_run(shop):
     assert "calendar.sqlx" in broken
 
 
+def test_a_table_is_not_green_while_it_holds_what_other_code_gave_its_input(shop):
+    shop.release()
+    shop.run()
+    shop.release({"definitions/orders.sqlx": SHOP["definitions/orders.sqlx"] + " where id > 0"})
+    shop.run(selection=only("orders"), options=RunOptions(audit_first=True))
+    assert "analytics.revenue Something upstream has run with other code" in shop.text()
+    shop.run(selection=only("revenue"))
+    assert GREEN in shop.text()
+
+
 def test_a_failure_stands_with_its_owner_until_it_is_mended(shop):
     shop.release(BROKEN)
     shop.run()
