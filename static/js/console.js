@@ -14,6 +14,12 @@ const parameters = $("#parameters");
 let tables = [];
 // The saved query that the editor's text came from, as it was then.
 let opened = workspaceMemory.get("console-opened");
+/** All windows share one stored draft. */
+const storedDraft = () => ({
+  sql: workspaceMemory.get("console", ""),
+  parameters: workspaceMemory.get("console-parameters", ""),
+});
+let lastStored = storedDraft();
 
 function complete(context) {
   const word = context.matchBefore(/[\w`".-]{2,}/);
@@ -42,7 +48,7 @@ function complete(context) {
 
 const view = new EditorView({
   parent: $("#editor"),
-  doc: workspaceMemory.get("console", ""),
+  doc: lastStored.sql,
   extensions: [
     commonExtensions("console.sql", "Query"),
     placeholder("SELECT …"),
@@ -61,7 +67,15 @@ function drawOpened() {
   $("#opened [data-copy-link]").dataset.copyLink = opened.link;
 }
 
+/** Text that is about to be replaced, and that is kept nowhere else, goes to the history. */
+function rescue(text, ...kept) {
+  const copies = [...kept, ...workspaceMemory.get("queries", [])];
+  if (text.sql.trim() && !copies.some((each) => isSame(text, each))) remember(text);
+}
+
 function keepDraft() {
+  rescue(storedDraft(), lastStored, draft());
+  lastStored = draft();
   workspaceMemory.set("console", draft().sql);
   workspaceMemory.set("console-parameters", parameters.value);
   workspaceMemory.set("console-opened", opened);
@@ -74,10 +88,8 @@ function remember(query) {
   drawHistory();
 }
 
-/** Text that it replaces, and that is kept nowhere else, goes to the history. */
 function show(query) {
-  const kept = [query, opened, ...workspaceMemory.get("queries", [])];
-  if (draft().sql.trim() && !kept.some((each) => isSame(draft(), each))) remember(draft());
+  rescue(draft(), query, opened);
   opened = query.id ? query : null;
   view.dispatch({ changes: { from: 0, to: view.state.doc.length, insert: query.sql } });
   parameters.value = query.parameters ?? "";
@@ -186,7 +198,7 @@ const loadTables = () =>
 defineCommand("preview", "Run the query", run, "Mod+Enter");
 $("#table-filter").addEventListener("input", drawTables);
 defineCommand("save-query", "Save the query…", save, "Mod+S");
-parameters.value = workspaceMemory.get("console-parameters", "");
+parameters.value = lastStored.parameters;
 parameters.closest("details").open = Boolean(parameters.value);
 parameters.addEventListener("input", keepDraft);
 $("#close-saved").addEventListener("click", () => show({ sql: "" }));

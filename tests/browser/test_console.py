@@ -72,3 +72,10 @@ def test_a_result_is_profiled_charted_saved_and_shared(page, example, check_look
     page.get_by_role("button", name="Delete", exact=True).click()
     expect(page.locator("#saved")).to_contain_text("are listed here")
     expect(page.locator("#opened")).to_be_hidden()
+
+    second = page.context.new_page()
+    second.goto(page.url)
+    write(second, "SELECT 'typed in another window'")
+    second.close()
+    write(page, "SELECT 1")
+    expect(page.locator("#history")).to_contain_text("typed in another window")
