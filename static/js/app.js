@@ -2,7 +2,7 @@
 import { defineCommand } from "./lib/commands.js";
 import { $, $$, emit, h, listen, on } from "./lib/dom.js";
 import { answered, csrfToken, HttpError, report, waiting } from "./lib/http.js";
-import { canEdit, drafts, fileUrl, url, workspaceUrl } from "./lib/place.js";
+import { canEdit, drafts, draftsOf, fileUrl, namingUnsaved, url, workspaceUrl } from "./lib/place.js";
 import { openDialog } from "./lib/widgets.js";
 import { showPalette } from "./palette.js";
 import "./review/status.js";
@@ -10,6 +10,8 @@ import "./runs/progress.js";
 
 document.addEventListener("htmx:configRequest", ({ detail }) => {
   detail.headers["X-CSRFToken"] = csrfToken();
+  const { deletesWorkspace: address, key } = detail.elt.dataset;
+  if (address) Object.assign(detail.parameters, namingUnsaved(draftsOf(address, key).paths()));
 });
 
 // An element with data-quiet, such as one that polls, shows no loading bar.

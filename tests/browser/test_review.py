@@ -184,6 +184,12 @@ def test_discard_shows_what_will_be_lost(page, example, check_look):
     press(page, "Discard", then="Discarded")
     expect(page.get_by_text("Nothing differs from main")).to_be_visible()
 
+    open_file(page, example, "workflow_settings.yaml")
+    replace(page, "defaultLocation", "# Unsaved\ndefaultLocation")
+    page.goto(f"{example}../../workspaces/")
+    press(page, "Delete dev")
+    expect(page.locator("#unsaved-edits")).to_contain_text("workflow_settings.yaml")
+
 
 def test_an_edit_makes_what_was_built_outdated(page, example, check_look):
     open_file(page, example, "definitions/marts/customers.sqlx")

@@ -3,7 +3,7 @@ import { nextDiagnostic, openSearchPanel, startCompletion, toggleComment } from 
 import { defineCommand, runCommand } from "../lib/commands.js";
 import { $, announce, copy, counted, debounce, h, listen, on, setHtml } from "../lib/dom.js";
 import { attempt, request } from "../lib/http.js";
-import { canEdit, drafts, url } from "../lib/place.js";
+import { canEdit, drafts, namingUnsaved, url } from "../lib/place.js";
 import { loadFiles, openFile } from "../lib/project.js";
 import { ask, openDialog } from "../lib/widgets.js";
 import { preview } from "../preview.js";
@@ -20,7 +20,6 @@ import { askService, isChecked, isCode } from "./service.js";
 import { closeTab } from "./tabs.js";
 import { offerFixes } from "./underlines.js";
 
-const MAX_NAMED_FILES = 10;
 const cursor = () => view.state.selection.main.head;
 const inEditor = (command) => () => {
   if (!active) return false;
@@ -104,14 +103,11 @@ async function saveBefore(purpose) {
   );
 }
 
-/** The server knows nothing of unsaved edits, so a dialog's query tells it of those that it should name. */
 function unsavedQuery(under) {
   storeDrafts();
   const inWindow = [...documents.values()].filter(isUnsaved).map((file) => file.path);
   const isUnder = (path) => !under || `${path}/`.startsWith(`${under}/`);
-  const unsaved = new Set([...drafts.paths(under), ...inWindow.filter(isUnder)]);
-  const named = [...unsaved].slice(0, MAX_NAMED_FILES);
-  return { unsaved: named.join("\n"), more: unsaved.size - named.length || null };
+  return namingUnsaved([...new Set([...drafts.paths(under), ...inWindow.filter(isUnder)])]);
 }
 
 const openFileDialog = (name, path) => openDialog(url(name, { path, ...unsavedQuery(path) }));

@@ -32,5 +32,15 @@ function storageUnder(prefix) {
 
 export const preferences = storageUnder("preference:");
 // The prefix includes the workspace's database key, because a later workspace may reuse its name.
-export const workspaceMemory = storageUnder(`${user}:${projectUrl}:${workspaceKey}:`);
+const memoryOf = (address, key) => storageUnder(`${user}:${address}:${key}:`);
+export const workspaceMemory = memoryOf(projectUrl, workspaceKey);
 export const drafts = new Drafts(workspaceMemory);
+export const draftsOf = (address, key) => new Drafts(memoryOf(address, key));
+
+const MAX_NAMED_FILES = 10;
+
+/** The server knows nothing of unsaved edits, so a dialog's query tells it of those that it should name. */
+export function namingUnsaved(paths) {
+  const named = paths.slice(0, MAX_NAMED_FILES);
+  return { unsaved: named.join("\n"), more: paths.length - named.length || "" };
+}
