@@ -11,6 +11,7 @@ from headwater.warehouses.interface import Cancel
 from tests.execution.helpers import work_off
 from tests.headwater.runner.projects import assertion, incremental, table
 from tests.helpers import write_files
+from tests.pages import compact
 from workspace.environments import Environment
 from workspace.project.compiling import snapshot
 from workspace.workspaces import create_workspace
@@ -59,7 +60,7 @@ def statuses(client):
 
 
 def is_green(client):
-    return "with this code" in client.get(f"{W}review?part=strip").text
+    return "with this code" in compact(client.get(f"{W}review?part=strip").text)
 
 
 def test_tables_left_from_a_discarded_edit(build, as_owner):
@@ -85,6 +86,8 @@ def test_tables_left_from_a_discarded_edit(build, as_owner):
 def test_a_run_of_other_actions_is_no_success(build, as_owner):
     build(SECOND_EDIT, "other")
     assert not is_green(as_owner)
+    build({}, "orders+")
+    assert is_green(as_owner)
 
 
 def test_a_preview_that_reads_productions_table_for_changed_code(dev, as_owner):
