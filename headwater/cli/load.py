@@ -5,6 +5,7 @@ import sys
 from contextlib import closing, suppress
 from pathlib import Path
 
+from headwater.cli.terminal import can_ask, confirm
 from headwater.cli.warehouse_options import (
     add_warehouse,
     current_project,
@@ -116,6 +117,8 @@ def run(options: argparse.Namespace) -> int:
             raise HeadwaterError("--write-schema needs a project. Run this in its folder.")
         types = (expected_types(compilation, target) if compilation else {}) | dict(options.type)
         before = warehouse.tables([target]).get(target)
+        if before and can_ask():
+            _confirm_if_incremental(before)
         if isinstance(warehouse, DuckDBWarehouse) and production_reads(warehouse.file):
             print(f"Loading {target.label}, which production also reads.", file=sys.stderr)
         table = warehouse.load(options.file, target, types, reading)
@@ -129,6 +132,16 @@ def run(options: argparse.Namespace) -> int:
     if compilation:
         _offer_schema(folder, compilation, table, write=options.write_schema)
     return 0
+
+
+def _confirm_if_incremental(table: Table) -> None:
+    from headwater.runner.cache import INCREMENTAL
+
+    record = table.last_build if table.origin == "own" else None
+    if record and record.fingerprint.startswith(INCREMENTAL):
+        size = "" if table.rows is None else f" ({counted(table.rows, 'row')})"
+        warning = f"Loading throws away the rows of the incremental table {table.target.label}"
+        confirm(f"{warning}{size}.", "Nothing was loaded.")
 
 
 def _offer_schema(folder: Path, compilation: Compilation, table: Table, *, write: bool) -> None:

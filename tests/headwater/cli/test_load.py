@@ -1,6 +1,8 @@
+import io
 import json
 
-from tests.helpers import headwater, write_project
+from tests.headwater.runner.projects import incremental
+from tests.helpers import headwater, write_files, write_project
 
 
 def test_load_replaces_a_source_unless_the_file_is_bad(tmp_path):
@@ -18,6 +20,18 @@ def test_load_replaces_a_source_unless_the_file_is_bad(tmp_path):
     assert (failed.returncode, failed.stderr.startswith("error: Cannot load bad.csv")) == (1, True)
     done = headwater("query", "--json", "SELECT * FROM raw.t", cwd=tmp_path)
     assert json.loads(done.stdout)["rows"] == [[2.0, "01234"]]
+
+
+def test_a_terminal_asks_before_a_file_replaces_an_incremental_table(project, monkeypatch):
+    project.write(history=incremental("SELECT 1 AS n")).build()
+    monkeypatch.chdir(write_files(project.folder, {"a.csv": "n\n7\n"}))
+    for module in ("load", "terminal"):
+        monkeypatch.setattr(f"headwater.cli.{module}.can_ask", lambda: True)
+    for answer, rows in (("n", [[1]]), ("y", [[7]])):
+        monkeypatch.setattr("sys.stdin", io.StringIO(answer))
+        called = project.call_exactly("load", "a.csv", "d.history", *project.place)
+        assert "incremental table d.history (1 row)" in called.err
+        assert project.rows("history") == rows
 
 
 def test_options_say_how_to_read_a_file(tmp_path):
