@@ -9,7 +9,7 @@ from tests.browser.layout import expect_whole_graph
 from tests.git_server import TOKEN, Origin, http_git, sh_git
 from tests.helpers import SETTINGS
 
-TAX = "includes/tax.js"
+TAX, NOTES = "includes/tax.js", "notes.txt"
 FILES = {
     "workflow_settings.yaml": SETTINGS,
     TAX: "// Set by law.\nconst rate = 20;\n\nmodule.exports = { rate };\n",
@@ -59,9 +59,10 @@ def press(page, name, then=None):
 
 def set_rate(page, workspace, rate):
     open_file(page, f"/r/taxes/w/{workspace}/", TAX)
+    save_elsewhere(page, f"/r/taxes/w/{workspace}/", NOTES, "20", rate)
     replace(page, "20", rate)
     save(page)
-    expect(page.locator("#changed-count")).to_have_text("1")
+    expect(page.locator("#changed-count")).to_have_text("2")
     page.locator("[data-section=review]").click()
     page.get_by_label("Message").fill(f"Set the rate to {rate}")
 
@@ -69,7 +70,7 @@ def set_rate(page, workspace, rate):
 def test_two_users_edit_conflict_resolve_review_and_merge(
     page, new_page, server, check_look, tmp_path
 ):
-    origin = Origin(tmp_path, FILES, branch="trunk")
+    origin = Origin(tmp_path, FILES | {NOTES: "The rate is 20.\n"}, branch="trunk")
     with http_git(tmp_path) as host:
         clone(page, host.url, check_look)
         server.python(RUN_PRODUCTION)
@@ -115,6 +116,7 @@ def test_two_users_edit_conflict_resolve_review_and_merge(
     assert origin.head() == origin.head("higher")
     merged = "// Unsaved\n" + FILES[TAX].replace("20", "25").strip()
     assert sh_git(origin.bare, "show", f"trunk:{TAX}") == merged
+    assert sh_git(origin.bare, "show", f"trunk:{NOTES}") == "Edited"
     authors = sh_git(origin.bare, "log", "--first-parent", "--format=%an", "trunk").split()
     assert authors == ["second", "second", "Colleague"]
     page.goto(link)
@@ -155,15 +157,25 @@ def look_at_the_effects(page, check_look):
 
 
 def resolve_the_conflict(page, check_look):
+    def follow(link):
+        with page.expect_navigation():
+            page.get_by_role("link", name=link).click()
+
     press(page, "Update from trunk")
     expect(page.locator("[data-side=theirs]")).to_contain_text("rate = 21")
     page.get_by_role("radio", name="Mine").check()
     check_look(page, "conflicts")
-    press(page, "Resolve this file")
+    with page.expect_navigation():
+        press(page, "Resolve this file")
+    follow(TAX)
     resolution = page.get_by_label("Resolved as below")
     resolution.fill(f"// Saved\n{resolution.input_value()}")
+    follow("Next file")
+    page.get_by_role("radio", name="Mine").check()
     with page.expect_navigation():
-        page.get_by_role("link", name=TAX).click()
+        press(page, "Resolve this file")
+    resolution.fill("Edited")
+    follow(TAX)
     expect(resolution).to_have_value(re.compile("^// Saved"))
     check_look(page, "conflict-resolved")
     resolution.fill(resolution.input_value().replace("Saved", "Unsaved"))
