@@ -36,7 +36,9 @@ from tests.pages import compact
 from tests.receiver import receiver
 from workspace import repositories
 from workspace.environments import Environment
+from workspace.git.credentials import Credentials
 from workspace.git.history import default_head
+from workspace.git.remotes import set_remote
 
 R = "/r/project/"
 NO_COMPILE = {"definitions/middle.sqlx": 'config { type: "view" }\n${ref("nope")}'}
@@ -367,7 +369,7 @@ def test_a_private_host_is_refused_unless_listed(workflow, hook, settings):
     assert "HEADWATER_WEBHOOK_HOSTS" in Notice.objects.get().error
 
 
-def test_a_release_that_fails_to_compile_or_fetch_is_told_once(chain, workflow, owner, hook):
+def test_a_release_that_fails_to_compile_or_is_gone_is_told_once(chain, workflow, owner, hook):
     release = workflow.release
     configs.compile_release(owner, release)
     commit_to_main(chain, NO_COMPILE)
@@ -383,6 +385,20 @@ def test_a_release_that_fails_to_compile_or_fetch_is_told_once(chain, workflow, 
     assert events == ["release_failed", "release_recovered", "release_failed"]
     assert "the workflow hourly runs old code" in hook.received[0]["text"]
     assert "does not compile" in hook.received[0]["reason"]
+
+
+def test_a_release_that_fails_to_fetch_is_told_once(workflow, owner, hook, tmp_path):
+    release = workflow.release
+    configs.compile_release(owner, release)
+    set_remote(release.repository, str(tmp_path / "moved.git"), Credentials(), owner)
+    for _ in range(2):
+        with pytest.raises(HeadwaterError):
+            configs.compile_release(None, release)
+    notices.deliver_due()
+    (got,) = hook.received
+    assert got["event"] == "release_failed"
+    assert "the workflow hourly runs old code" in got["text"]
+    assert "moved.git" in got["reason"]
 
 
 def test_the_list_still_filters_by_a_deleted_workflow(workflow, owner, as_owner):
