@@ -42,10 +42,17 @@ _CONVERSIONS = {
 }
 
 
-def convert(name: str, text: str, wanted: Type) -> str:
-    """SQL that reads text as a type that the user named, and fails on a value that does not fit."""
+def convert(name: str, text: str, wanted: Type, exact: bool = False) -> str:
+    """SQL that reads text as a type that the user named, and fails on a value that does not fit.
+
+    A scale rounds, as in BigQuery's LOAD DATA, unless `exact`.
+    """
     if wanted.kind in ("ARRAY", "STRUCT"):
         raise FileError(f"text cannot fill {name}, which is of type {wanted}")
+    if exact and (wanted.kind == "BIGNUMERIC" or (wanted.kind == "NUMERIC" and wanted.parameters)):
+        scale = (*wanted.parameters, 0)[1] if wanted.parameters else 38
+        fitting = f"if({_PLACES} <= {scale}, $, NULL)".replace("$", text)
+        text = or_error(name, text, fitting, str(wanted))
     if wanted.parameters:
         return scalar_sql("value", convert(name, text, wanted.plain), wanted.plain, wanted)
     if wanted.kind == "STRING":
@@ -54,16 +61,6 @@ def convert(name: str, text: str, wanted: Type) -> str:
         return scalar_sql(f"CAST(value AS {wanted.plain})", f"nullif(trim({text}), '')", STRING)
     conversion = _CONVERSIONS.get(wanted.kind, f"TRY_CAST($ AS {duckdb_type(wanted)})")
     return or_error(name, text, conversion.replace("$", f"trim({text})"), str(wanted))
-
-
-def without_rounding(name: str, text: str, wanted: Type) -> str:
-    """As `convert`, for a source. A scale rounds only in LOAD DATA, as it does in BigQuery."""
-    if wanted.kind in ("NUMERIC", "BIGNUMERIC") and (wanted.parameters or wanted.kind != "NUMERIC"):
-        scale = (*wanted.parameters, 0)[1] if wanted.parameters else 38
-        text = or_error(
-            name, text, f"if({_PLACES} <= {scale}, $, NULL)".replace("$", text), str(wanted)
-        )
-    return convert(name, text, wanted)
 
 
 def or_error(name: str, text: str, value: str, wanted: str) -> str:

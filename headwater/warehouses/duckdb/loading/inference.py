@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from headwater.sql.types import STRING, Type
-from headwater.warehouses.duckdb.loading.conversions import convert, or_error, without_rounding
+from headwater.warehouses.duckdb.loading.conversions import convert, or_error
 from headwater.warehouses.duckdb.loading.expected import FOR
 from headwater.warehouses.duckdb.loading.formats import (
     NANOSECONDS,
@@ -176,7 +176,7 @@ def _converted(
             raise FileError(f"in column {name}, {why}") from None
         if has_point and (odd := first_value(work, clean, is_unclear)):
             raise FileError(f"in column {name}, {odd!r} is ambiguous. {_CHOOSE_MARK}") from None
-        return without_rounding(name, clean, wanted)
+        return convert(name, clean, wanted, work.is_source)
     if wanted.kind == "FLOAT64" and form.type.kind in ("NUMERIC", "BIGNUMERIC"):
         work.notes.append(f"FLOAT64 rounds some values of {name}. {form.type} would keep them.")
-    return without_rounding(name, form.standard.replace("$", clean), wanted)
+    return convert(name, form.standard.replace("$", clean), wanted, work.is_source)

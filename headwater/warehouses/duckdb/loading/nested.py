@@ -124,7 +124,7 @@ def _text(sql: str, marked: bool) -> str:
     return f"ltrim({sql}, '{_NUMBER_MARK}')" if marked else sql
 
 
-def _value(sql: str, shape: Any, wanted: Type, name: str, marked: bool) -> str:
+def _value(sql: str, shape: Any, wanted: Type, name: str, marked: bool, exact: bool) -> str:
     """SQL that gives the type from what `_structure` asked for."""
     if wanted.kind == "JSON":
         unmarked = f"""regexp_replace({sql}, '"{_NUMBER_MARK}([^"]*)"', '\\1', 'g')::JSON"""
@@ -134,17 +134,19 @@ def _value(sql: str, shape: Any, wanted: Type, name: str, marked: bool) -> str:
     if wanted.kind == "ARRAY":
         item = f"item{name.count('.')}"
         sql = f"[coalesce(j, 'null') FOR j IN {sql}]" if wanted.element.kind == "JSON" else sql
-        return _array(sql, item, _value(item, shape[0], wanted.element, name, marked), name)
+        return _array(sql, item, _value(item, shape[0], wanted.element, name, marked, exact), name)
     if wanted.kind == "STRUCT":
-        return _struct(sql, wanted, _members(sql, shape, wanted, f"{name}.", marked))
-    return convert(name, _text(sql, marked), wanted)
+        return _struct(sql, wanted, _members(sql, shape, wanted, f"{name}.", marked, exact))
+    return convert(name, _text(sql, marked), wanted, exact)
 
 
-def _members(sql: str, shape: Any, wanted: Type, prefix: str, marked: bool) -> list[str]:
+def _members(
+    sql: str, shape: Any, wanted: Type, prefix: str, marked: bool, exact: bool
+) -> list[str]:
     return [
         empty_value(field.type)
         if key is None
-        else _value(_member(sql, key), shape[key], field.type, prefix + field.name, marked)
+        else _value(_member(sql, key), shape[key], field.type, prefix + field.name, marked, exact)
         for field, key in zip(wanted.fields, _keys(shape, wanted), strict=True)
     ]
 
@@ -198,7 +200,7 @@ def read_json(
                 work, "cells", _member("row", key), shape[key], field.type, field.name
             )
             found[index] = Field(field.name, exact)
-    values = _members("row", shape, types.struct_of(*found), "", marked)
+    values = _members("row", shape, types.struct_of(*found), "", marked, work.is_source)
     dates = [*formats.ISO_DATES, *formats.local_dates(work.options.date_order) * work.is_source]
     for index, (field, key) in enumerate(zip(found, keys, strict=False)):
         wanted = given.get(field.name.lower())
@@ -292,7 +294,19 @@ def _from_parquet(sql: str, stored: DuckDBPyType, name: str) -> tuple[Type, str]
     found = from_duckdb(stored)
     # BigQuery takes Parquet's timestamps as UTC, whether or not they say so.
     found = types.TIMESTAMP if found == types.DATETIME else found
-    return found, f"{sql}::{duckdb_type(found)}"
+    value = f"{sql}::{duckdb_type(found)}"
+    if found in (types.DATE, types.TIMESTAMP):
+        cause = f"{name} has a date outside the years 1 to 9999. Give it the type STRING."
+        is_outside = f"{value} < '0001-01-01' OR {value} >= '10000-01-01'"
+        value = f"if({is_outside}, error({quote_text(cause)}), {value})"
+    return found, value
+
+
+def _recast(name: str, value: str, found: Type, wanted: Type, exact: bool) -> str:
+    cast = f"({value})::{duckdb_type(wanted)}"
+    cause = quote_text(f"{name} is {found} in the file, and {wanted} would change its values.")
+    is_changed = f"TRY_CAST({cast} AS {duckdb_type(found)}) IS DISTINCT FROM ({value})"
+    return f"if({is_changed}, error({cause}), {cast})" if exact else cast
 
 
 def read_parquet(
@@ -323,7 +337,10 @@ def read_parquet(
                 if column and wanted.kind == "JSON" and found.kind in ("ARRAY", "STRUCT")
                 else text
             )
-            value = f"({value})::{duckdb_type(wanted)}" if nested else convert(name, text, wanted)
+            if nested:
+                value = _recast(name, value, found, wanted, work.is_source)
+            else:
+                value = convert(name, text, wanted, work.is_source)
         loaded.fields.append(Field(name, wanted or found))
         loaded.values.append(value)
     return loaded

@@ -430,6 +430,35 @@ def test_parquet_values_that_no_column_holds(tmp_path, value, error, given, kept
     assert preview(tmp_path / "a.parquet", {"v": given}).rows[0][0].endswith(kept)
 
 
+@pytest.mark.parametrize("value", ["DATE 'infinity'", "TIMESTAMP '12000-01-01'"])
+def test_a_parquet_date_that_bigquery_lacks_is_refused(tmp_path, value):
+    last = "DATE '9999-12-31' AS d, TIMESTAMP '0001-01-01' AS t"
+    duckdb.execute(f"COPY (SELECT {last}, {value} AS v) TO '{tmp_path}/a.parquet'")
+    with pytest.raises(WarehouseError, match="v has a date outside"):
+        preview(tmp_path / "a.parquet")
+    assert preview(tmp_path / "a.parquet", {"v": "STRING"}).rows[0][0] == "9999-12-31"
+
+
+def test_a_given_scale_rounds_nothing_in_json_or_parquet(read, tmp_path):
+    duckdb.execute(f"COPY (SELECT 0.125 AS n) TO '{tmp_path}/a.parquet'")
+    for load in (
+        lambda number: preview(tmp_path / "a.parquet", {"n": number}),
+        lambda number: read('{"n": 0.125}', "a.json", n=number),
+        lambda number: read('{"n": [{"v": 0.125}]}', "a.json", n=f"ARRAY<STRUCT<v {number}>>"),
+    ):
+        assert "0.125" in str(load("NUMERIC(5, 3)").rows)
+        with pytest.raises(WarehouseError, match=r"has the value 0\.125"):
+            load("NUMERIC(5, 2)")
+
+
+def test_a_given_type_rounds_nothing_inside_a_parquet_array(tmp_path):
+    values = "[2.0::DOUBLE] AS whole, [2.5::DOUBLE] AS half"
+    duckdb.execute(f"COPY (SELECT {values}) TO '{tmp_path}/a.parquet'")
+    assert preview(tmp_path / "a.parquet", {"whole": "ARRAY<INT64>"}).rows == [[[2], [2.5]]]
+    with pytest.raises(WarehouseError, match="would change its values"):
+        preview(tmp_path / "a.parquet", {"half": "ARRAY<INT64>"})
+
+
 def test_an_object_too_wide_or_deep_for_a_struct_stays_json(read):
     found = read("\n".join(f'{{"by_id": {{"k{n}": 1}}}}' for n in range(501)), "a.json")
     assert (types_of(found), found.rows[0]) == ({"by_id": "JSON"}, ['{"k0":1}'])
