@@ -107,7 +107,9 @@ def test_a_cancelled_operation_says_which_parts_committed(logged):
         if isinstance(event, LogLine) and "committed its part 2 of 3" in event.text:
             cancel.set()
 
-    run = logged.write(add=parts(ADD(1), ADD(2), ENDLESS)).run(cancel, cancel_after_two)
+    run = logged.write(add=parts(ADD(1), ADD(2), ENDLESS)).run(
+        cancel, cancel_after_two, run_seconds=60
+    )
     assert run["add"].reason == "The run was cancelled. Of its 3 parts, parts 1, 2 committed."
 
 
