@@ -115,7 +115,9 @@ class Conflict:
             return " ".join(self.versions.get(SIDES[resolution["side"]], nothing))
         content = in_style_of(self.content(MINE), resolution["text"])
         blob = git(self.home, "hash-object", "-w", "--stdin", stdin=content)
-        return f"{self.versions[MINE][0]} {blob}"
+        mine, theirs = self.versions[MINE][0], self.versions[THEIRS][0]
+        is_unchanged = BASE in self.versions and self.versions[BASE][0] == mine
+        return f"{theirs if is_unchanged else mine} {blob}"
 
 
 def merge_into_workspace(workspace: Workspace, commit: str, source: str, user: User) -> str:
@@ -131,11 +133,8 @@ def merge_into_workspace(workspace: Workspace, commit: str, source: str, user: U
             merged = try_merge(home, ours, commit)
             if merged.conflicts:
                 require_no_overlap(workspace, ours, merged.tree)
-                if not _is_in_project(workspace, merged.conflicts):
-                    raise GitError(
-                        "The branches conflict in files outside this project. Push your branch "
-                        "and merge them with git. Nothing was changed."
-                    )
+                if why := _why_unresolvable(workspace, merged.conflicts, ours, commit):
+                    raise GitError(f"{why} Nothing was changed.")
                 PendingMerge.objects.filter(workspace=workspace).delete()
                 PendingMerge.objects.create(
                     workspace=workspace, ours=ours, theirs=commit, source=source
@@ -154,8 +153,31 @@ def _message(workspace: Workspace, source: str) -> str:
     return f"Merge {source} into {current_branch(workspace)}\n"
 
 
-def _is_in_project(workspace: Workspace, conflicts: Collection[str]) -> bool:
-    return len(in_project(workspace.repository, dict.fromkeys(conflicts, "U"))) == len(conflicts)
+def _why_unresolvable(
+    workspace: Workspace, conflicts: dict[str, Versions], ours: str, theirs: str
+) -> str:
+    """Empty if a choice between the sides settles each conflict."""
+    repository = workspace.repository
+    if len(in_project(repository, dict.fromkeys(conflicts, "U"))) < len(conflicts):
+        return (
+            "The branches conflict in files outside this project. Push your branch "
+            "and merge them with git."
+        )
+    for path, versions in conflicts.items():
+        conflict = Conflict(repository.git_home, path.removeprefix(repository.prefix), versions)
+        # Git moves a file out of the way to such a name, and labels its markers with the commit.
+        if path.endswith((f"~{ours}", f"~{theirs}")):
+            return (
+                f"{conflict.path.rpartition('~')[0]} is a file on one side, and a folder or link "
+                "on the other. Rename yours, commit, and merge again."
+            )
+        marker = f"<<<<<<< {ours}".encode()
+        if BASE not in versions and any(marker in conflict.content(side) for side in versions):
+            return (
+                f"{conflict.path} has conflicting edits, and the sides disagree on its name. "
+                "Rename your file to suit theirs, commit, and merge again."
+            )
+    return ""
 
 
 def pending(workspace: Workspace) -> PendingMerge | None:
@@ -171,7 +193,7 @@ def pending(workspace: Workspace) -> PendingMerge | None:
         # Another branch is checked out. The merge comes back with its own branch.
         return None
     before, now = (try_merge(home, ours, merge.theirs).conflicts for ours in (merge.ours, head))
-    if not (now and _is_in_project(workspace, now)):
+    if not now or _why_unresolvable(workspace, now, head, merge.theirs):
         stored.delete()
         return None
     prefix = workspace.repository.prefix

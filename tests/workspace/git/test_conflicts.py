@@ -130,3 +130,35 @@ def test_finishing_commits_the_text_on_the_page_or_nothing(conflicting, as_owner
         assert as_owner.post(f"{W}conflicts/finish", refused).status_code == 400
     as_owner.post(f"{W}conflicts/finish", current | {"text": "edited\r\n"})
     assert sh_git(dev.tree, "show", "HEAD:a") == "edited"
+
+
+@pytest.mark.parametrize(
+    ("mine", "theirs", "named"),
+    [
+        ({"a": None, "b": edited("mine", 12)}, {"a": None, "c": edited("theirs", 12)}, "b"),
+        ({"a": None, "b": edited("mine", 12)}, {"a": edited("theirs", 12), "b": "new\n"}, "b"),
+        ({"d": "a file\n"}, {"d/e": "in a folder\n"}, "d"),
+    ],
+)
+def test_no_side_is_offered_that_git_made_up(make_workspace, owner, mine, theirs, named):
+    """Git gives these a version with conflict markers in it, or a name that ends in a commit."""
+    dev = make_workspace({"a": LINES})
+    commit = commit_files(create_workspace(dev.repository, "other", owner).tree, theirs)
+    commit_files(dev.tree, mine)
+    with pytest.raises(HeadwaterError, match=f"^{named} .*[Rr]ename"):
+        merge_into_workspace(dev, commit, "other", owner)
+    assert pending(dev) is None
+
+
+def test_a_resolved_file_keeps_the_mode_that_they_gave_it(make_workspace, owner):
+    dev = make_workspace({"a.sh": "old\n"})
+    other = create_workspace(dev.repository, "other", owner).tree
+    (other / "a.sh").chmod(0o755)
+    commit = commit_files(other, {"a.sh": "theirs\n"})
+    commit_files(dev.tree, {"a.sh": "mine\n"})
+    with pytest.raises(MergeConflict):
+        merge_into_workspace(dev, commit, "other", owner)
+    resolver = ConflictResolver(dev)
+    resolver.take_text("a.sh", "both\n")
+    resolver.finish(owner)
+    assert sh_git(dev.tree, "ls-tree", "HEAD", "a.sh").startswith("100755")
