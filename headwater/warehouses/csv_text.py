@@ -22,7 +22,7 @@ _SPECIAL = re.compile(r'[,;|\t"\r\n]')
 # A number, a date or a truth value, with separators in it or white space around it.
 _MAY_BE_A_VALUE = re.compile(r"(?is)\s*([-+−.]*\d.*|[a-z]+\.? \d.*|(true|false)\s*)")
 _LOOKS_TYPED = re.compile(
-    rf"[-−.0-9'\s].*|(?i:true|false|inf|infinity|nan)|{TOTAL_LABEL}|"
+    rf"[-−.0-9'\s].*|(?i:true|false|inf|infinity|nan)\s*|{TOTAL_LABEL}|"
     + "|".join(map(re.escape, MISSING))
 )
 

@@ -1,7 +1,7 @@
 """Reading text as a type that a schema or a user named."""
 
 from headwater.sql.types import STRING, Type
-from headwater.warehouses.duckdb.loading.formats import ISO_DATES, NANOSECONDS
+from headwater.warehouses.duckdb.loading.formats import ISO_DATES, NANOSECONDS, YEAR
 from headwater.warehouses.duckdb.loading.scratch import FileError
 from headwater.warehouses.duckdb.results.scalars import scalar_sql
 from headwater.warehouses.duckdb.translate.casts import without_exponent
@@ -18,7 +18,7 @@ _PLACES = (
     r"strlen(rtrim(regexp_extract($, '\.(\d*)', 1), '0')) "
     r"- coalesce(TRY_CAST(regexp_extract($, '[eE](.*)', 1) AS DOUBLE), 0)"
 )
-_ANY_DAY = r"\d{4}[/-]\d\d?[/-]\d\d?"
+_ANY_DAY = rf"{YEAR}[/-]\d\d?[/-]\d\d?"
 # Seconds since 1970. Not a day such as 20240131, nor milliseconds, which would pass the year 9999.
 _FROM_SECONDS = (
     r"CASE WHEN NOT regexp_full_match($, '(19|20)\d{6}') "
@@ -33,7 +33,7 @@ _CONVERSIONS = {
         f"CASE WHEN strlen($) < 11 AND NOT contains(lower($), 'e') OR {_PLACES} <= 9 "
         f"THEN TRY_CAST({without_exponent('$')} AS DECIMAL(38,9)) END",
     ),
-    "DATE": _if_matches(r"\d{4}-\d\d?-\d\d?", "TRY_CAST($ AS DATE)"),
+    "DATE": _if_matches(rf"{YEAR}-\d\d?-\d\d?", "TRY_CAST($ AS DATE)"),
     "TIME": _if_matches(r"([01]?\d|2[0-3]):[\d:.]+", "TRY_CAST($ AS TIME)"),
     "DATETIME": _if_matches(rf"{_ANY_DAY}([T ][\d:.]+)?", "TRY_CAST($ AS TIMESTAMP)"),
     "TIMESTAMP": f"coalesce({_if_matches(_DECIMAL, f'TRY({_FROM_SECONDS})')}, "

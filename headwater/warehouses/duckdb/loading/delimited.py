@@ -188,14 +188,15 @@ def _quoted_columns(dialect: Dialect, header: list[str], table: list[Row]) -> se
                 if not (quotes_tell_nothing(below) if is_header else needs_quotes(cell, name)):
                     return None
                 marked |= {index} if cell else set()
-            elif cell and not quoted and not is_header:
+            elif cell and not quoted and not is_header and needs_quotes(cell, name):
                 bare.add(index)
     return marked - bare
 
 
 def _without_apostrophes(work: Scratch, path: Path, name: str, text: str) -> str:
     """Takes away the apostrophes that our own CSV has before formulas."""
-    pattern = quote_text(rf"^'({FORMULA_START}|'*\s*$)")
+    # The white space is all that Python counts as such, which is more than \s is here.
+    pattern = quote_text(rf"^'({FORMULA_START}|'*[\s\v\pZ\x1c-\x1f\x85]*$)")
     example = first_value(
         work, text, f"starts_with(cell, '''') AND regexp_matches(cell, {pattern})"
     )

@@ -67,7 +67,9 @@ def _numbers(name: str, group: str, point: str) -> list[ValueFormat]:
     ]
 
 
-_DAY = r"\d{4}-\d\d-\d\d"
+# Not 0000, which DuckDB would read as 1 BC.
+YEAR = r"(?:[1-9]\d{3}|0[1-9]\d\d|00[1-9]\d|000[1-9])"
+_DAY = rf"{YEAR}-\d\d-\d\d"
 _CLOCK = r"\d\d:\d\d(:\d\d(\.\d{1,6}0{0,3})?)?"
 _SPACES = " \u00a0\u202f"
 
@@ -161,7 +163,9 @@ def local_dates(order: str) -> list[ValueFormat]:
         found = numeric("day.month.year", "%d/%m", ".")
         found += [*numeric(*day_first, "/-"), *numeric(*month_first, "/-")]
     return [
-        *_dates("year/month/day", r"\d{4}[/.-]\d\d?[/.-]\d\d?", "%Y/%m/%d", "%Y.%m.%d", "%Y-%m-%d"),
+        *_dates(
+            "year/month/day", rf"{YEAR}[/.-]\d\d?[/.-]\d\d?", "%Y/%m/%d", "%Y.%m.%d", "%Y-%m-%d"
+        ),
         *found,
         *_dates("dates", r"\d\d?[ -][A-Za-z]{3,9}[ -]\d{4}", "%d %b %Y", "%d %B %Y", "%d-%b-%Y"),
         *_dates("dates", r"[A-Za-z]{3,9} \d\d?, \d{4}", "%b %d, %Y", "%B %d, %Y"),

@@ -20,11 +20,13 @@ SAMPLE_ROWS = 200
 NO_SEPARATOR = "\x1f"
 CHOOSE_LAYOUT = "Choose the separator (--separator) or the header's line (--header-line)."
 _SEPARATORS = ",;\t|"
+# Excel reads its separator from a first line such as sep=;
+_SEPARATOR_HINT = re.compile(r"sep=(.)\s*")
 _NOT_UTF8 = "it is not UTF-8 text. Save it as CSV UTF-8."
 _KINDS = re.compile(
-    r"(?P<year>(19|20)\d\d)|(?P<number>-?\d[\d., ]*)|(?P<moment>\d[\d.,:/ TZ+-]*( ?UTC)?)"
-    r"|(?P<truth>true|false)",
-    re.IGNORECASE,
+    r"(?P<year>(19|20)\d\d)|(?P<number>-?\d[\d., ]*|(?-i:-?Infinity|NaN))"
+    r"|(?P<moment>\d[\d.,:/ TZ+-]*( ?UTC)?)|(?P<truth>true|false)",
+    re.IGNORECASE | re.ASCII,
 )
 csv.field_size_limit(MAX_ROW_BYTES)
 
@@ -152,8 +154,7 @@ def _layout(path: Path, dialect: Dialect, header_line: int | None) -> Layout:
     wanted = (
         row
         for row in rows(path, dialect)
-        # Excel reads its separator from a first line such as sep=;
-        if not (row.line == 1 and re.fullmatch(r"sep=.\s*", row.text))
+        if not (row.line == 1 and _SEPARATOR_HINT.fullmatch(row.text))
         and row.number >= (dialect.skipped_rows or 0)
         and row.line >= (header_line or 0)
     )
@@ -216,6 +217,9 @@ def _best_layout(path: Path, dialect: Dialect, header_line: int | None) -> Layou
         layout = split(dialect.separator)
         return layout if _is_certain(layout) else layout._replace(start=0)
     comma = split(",")
+    hint = _SEPARATOR_HINT.fullmatch(next(rows(path, comma.dialect)).text)
+    if hint and hint[1] in _SEPARATORS:
+        return _best_layout(path, structs.replace(dialect, separator=hint[1]), header_line)
     layouts = [each for each in (comma, *map(split, _SEPARATORS[1:])) if each.width > 1]
     tables = [each for each in layouts if _is_certain(each) and len(each.table[0].cells) > 1]
     marks = [each.dialect.separator for each in tables]
