@@ -7,7 +7,8 @@ import pytest
 
 from headwater.compiler.model import Target
 from headwater.warehouses.duckdb.client import DuckDBWarehouse
-from tests.headwater.runner.projects import Project, table, view
+from headwater.warehouses.duckdb.storage.versions import LARGE_ROWS
+from tests.headwater.runner.projects import Project, incremental, table, view
 
 # DuckDB's hash() gives both the same number.
 COLLIDING = ("SKU-1000/BIN-000", "SKU-1009/BIN-005")
@@ -33,15 +34,16 @@ def test_after_small_edits_to_a_source_a_cached_build_equals_an_uncached_one(
             COLLIDING[old == COLLIDING[0]],
             f"{old[:digit]}{rng.randrange(10)}{old[digit + 1 :]}",
         ])  # fmt: skip
-        rng.shuffle(values)
+        if rng.random() < 0.3:
+            rng.shuffle(values)
         file.write_text("\n".join(["sku", *values, *["other"] * padding]))
         project.warehouse.load(file, Target(project.database, "d", "stock"))
         status = project.build()["a"].status
-        assert (status == "CACHED") == (sorted(values) == before)
+        assert (status == "CACHED") == (values == before)
         cached = project.rows("a"), project.rows("b")
         project.build(no_cache=True, actions=("b",))
         assert cached == (project.rows("stock"), project.rows("b"))
-        before = sorted(values)
+        before = list(values)
         statuses.add(status)
     assert statuses == {"CACHED", "SUCCEEDED"}
 
@@ -67,6 +69,26 @@ def test_what_reads_duckdbs_own_state_always_runs(new_project, query):
     project.write(a=table(query), v=view(query), b=table("FROM @v")).build()
     run = project.build()
     assert (run["a"].status, run["b"].status) == ("SUCCEEDED", "SUCCEEDED")
+
+
+@pytest.mark.parametrize("count", [5, 5000])
+def test_in_duckdbs_sql_the_order_of_rows_counts(new_project, count):
+    project = new_project("duckdb").write(first=table("FROM @ranked LIMIT 1"))
+    for order, row in (("", 0), ("DESC", count - 1)):
+        project.write(ranked=table(f"FROM range({count}) ORDER BY 1 {order}")).build()
+        assert project.rows("first") == [[row]]
+    project.write(ranked=table(f"FROM range({count}) ORDER BY -range"))
+    assert project.build()["first"].status == "CACHED"
+
+
+def test_so_it_does_after_a_few_edits_to_a_large_table(new_project):
+    project = new_project("duckdb").write(first=table("FROM @large LIMIT 1"))
+    rows = f"FROM range(${{incremental() ? 1 : {LARGE_ROWS + 10}}})"
+    removal = "${when(incremental(), `DELETE FROM ${self()} WHERE range = 0`)}"
+    project.write(large=incremental(rows, pre=removal))
+    for status, first in (("SUCCEEDED", 0), ("SUCCEEDED", 1), ("CACHED", 1)):
+        assert project.build()["first"].status == status
+        assert project.rows("first") == [[first]]
 
 
 def test_a_generated_column_may_read_the_clock(new_project):

@@ -243,7 +243,7 @@ class Session:
         # If another script replaces the table meanwhile, our commit is a conflict.
         gone = suppress(duckdb.CatalogException, duckdb.BinderException)
         with self.store.separate_cursor() as before, gone:
-            where = versions.around_appended(before, self.connection, new) if few else "TRUE"
+            where = versions.around_edits(before, self.connection, few) if few else "TRUE"
             if versions.same_rows(before, old, self.connection, new, where):
                 return structs.replace(new, version=old.version)
         return new

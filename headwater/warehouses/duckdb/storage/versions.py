@@ -1,7 +1,7 @@
 """A table's version. A write keeps it only where the rows are proved to be the same.
 
-A small table's version is a cryptographic digest of its rows, in any order. For a large table that
-would double the cost of a build, so each write gets a random version, which `same_rows` can undo.
+A small table's version is a cryptographic digest of its rows. For a large table that would double
+the cost of a build, so each write gets a random version, which `same_rows` can undo.
 A few edits to a very large table must not cost a read of it, so only rows like them are compared.
 """
 
@@ -56,7 +56,9 @@ def with_version(connection: DuckDBPyConnection, entry: Entry) -> Entry:
         ((rows,),) = connection.execute(f"SELECT {_BUILT_IN}.count(*) FROM {entry.sql}").fetchall()
     key = _row_key(connection, entry) if rows <= _SMALL_ROWS else ""
     keys = _keys_if_small(connection, f"SELECT {key} FROM {entry.sql}") if key else None
-    version = random_version() if keys is None else digest(_shape(entry), sorted(keys))
+    if keys and not _order_counts(entry):
+        keys.sort()
+    version = random_version() if keys is None else digest(_shape(entry), keys)
     return structs.replace(entry, version=version, rows=rows)
 
 
@@ -70,15 +72,24 @@ def may_be_same(old: Entry, new: Entry) -> bool:
     return comparable and (old.rows, _shape(old)) == (new.rows, _shape(new))
 
 
-def around_appended(before: DuckDBPyConnection, after: DuckDBPyConnection, entry: Entry) -> str:
-    """A condition on values that every appended row meets.
+def _order_counts(entry: Entry) -> bool:
+    """DuckDB's own SQL keeps the order of rows, for LIMIT, `OVER ()`, `first` and the like."""
+    return entry.origin == "source" or any(column.native for column in entry.columns)
+
+
+def around_edits(before: DuckDBPyConnection, after: DuckDBPyConnection, edits: Edits) -> str:
+    """A condition that every appended row meets.
 
     The rows that fail it can only have become fewer. So where the count is as it was, the table
     is the same if the rows that meet it are.
     """
+    entry = edits.entry
     columns = [c for c in entry.columns if _EXACT.fullmatch(c.storage)]
     if not columns or any(c.name.lower() == "rowid" for c in entry.columns):
         return "TRUE"
+    if _order_counts(entry):
+        tail = f"SELECT rowid FROM {entry.sql} ORDER BY rowid DESC LIMIT 1 OFFSET {edits.rows}"
+        return f"rowid > {before.execute(tail).fetchall()[0][0]}"
     ((last,),) = before.execute(f"SELECT {_BUILT_IN}.max(rowid) FROM {entry.sql}").fetchall()
     bounds = ", ".join(
         f"CASE WHEN {_BUILT_IN}.count({name}) = {_BUILT_IN}.count(*) "
@@ -111,6 +122,8 @@ def same_rows(
 
     if finds_nothing("FROM old POSITIONAL JOIN new WHERE old.key IS DISTINCT FROM new.key"):
         return True
+    if _order_counts(new):
+        return False
     # The rows may be in another order. Unequal checksums rule that out cheaply.
     hashes = f"{_BUILT_IN}.hash({_BUILT_IN}.hash(*COLUMNS(*)))"
     sums = [
