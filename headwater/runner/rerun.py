@@ -107,7 +107,7 @@ def resume_plan(
     rebuilt = {t for t in affected if strategy_for(graph.actions[t], dialect).is_repeatable}
     for target in affected - reasons.keys():
         reasons[target] = "edited since" if target in edited else "downstream of an edit"
-        if target not in rebuilt and target not in added:
+        if target not in rebuilt and target not in added and not old.by_target[target].disabled:
             skipped.setdefault(target, _NOT_REPEATED)
     for target in reasons.keys() & run_since:
         action = graph.actions[target]
@@ -119,8 +119,8 @@ def resume_plan(
             skipped.setdefault(target, _RENAMED.format(former.label))
         elif part_keys(old.by_target[former])[1:]:
             raise PlanError(
-                f"{target.label} has parts of {former.label}, which may have committed. Give it "
-                "its old name until the run is resumed, or start a new run to run all of its parts."
+                f"{target.label} has parts of {former.label}, which may have committed. Put them "
+                "back until the run is resumed, or start a new run to run all of its parts."
             )
 
     def continued(step: Step) -> Step:
@@ -139,11 +139,12 @@ def resume_plan(
 def _former_names(
     old: Compilation, current: Compilation, added: Iterable[Target]
 ) -> dict[Target, Target]:
-    """Receipts go by name, so a renamed operation can be known only by its parts."""
+    """Receipts go by name, so a renamed or split operation can be known only by its parts."""
     gone = {
         key: action.target
         for action in old.actions
-        if action.kind is Kind.OPERATION and action.target not in current.by_target
+        if action.kind is Kind.OPERATION and not action.disabled
         for key in part_keys(action)
+        if not (now := current.by_target.get(action.target)) or key not in part_keys(now)
     }
     return {t: gone[key] for t in added for key in part_keys(current.by_target[t]) if key in gone}

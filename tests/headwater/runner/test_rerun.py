@@ -100,6 +100,18 @@ def test_resuming_repeats_no_write_of_a_renamed_operation(logged):
     assert logged.rows("log") == [[1], [2], [3]]
 
 
+def test_resuming_repeats_no_part_that_has_moved_to_a_new_operation(logged):
+    failed = logged.write(add=parts(ADD(1), BROKEN)).run()
+    with pytest.raises(PlanError, match=r"d\.moved has parts of d\.add"):
+        logged.write(add=parts(ADD(2)), moved=parts(ADD(1))).resume(failed)
+
+
+def test_resuming_runs_what_was_enabled_to_mend_the_failure(project):
+    failed = project.write(a=incremental(ONE, disabled=True), b=table("SELECT * FROM @a")).run()
+    assert project.write(a=incremental(ONE)).resume(failed).status == "SUCCEEDED"
+    assert project.rows("b") == [[1]]
+
+
 def test_a_cancelled_operation_says_which_parts_committed(logged):
     cancel = Cancel()
 
