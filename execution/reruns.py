@@ -110,7 +110,10 @@ class Rerun:
     @cached_property
     def plan(self) -> Plan:
         if self.resume:
-            return resume_plan(self.earlier, self.compilation, self._run_since())
+            done = self._run_since(Status.SUCCEEDED)
+            plan = resume_plan(self.earlier, self.compilation, done)
+            self._require_no_rival(plan)
+            return plan
         plan = retry_plan(self.earlier.plan, self.earlier.statuses)
         with self.environment.open() as warehouse:
             conflict = (
@@ -137,11 +140,19 @@ class Rerun:
             status__in=statuses,
         ).order_by()
 
-    def _run_since(self) -> list[Target]:
+    def _run_since(self, *statuses: str) -> list[Target]:
         """A run with other variables, such as another day's, has not done this one's work."""
-        later = self._later(Status.SUCCEEDED).values_list("action", "run__compilation__overrides")
+        later = self._later(*statuses).values_list("action", "run__compilation__overrides")
         done = {name for name, overrides in later.distinct() if overrides == self.current.overrides}
         return [target for target in self.compilation.by_target if str(target) in done]
+
+    def _require_no_rival(self, plan: Plan) -> None:
+        """Until a later run has ended, nobody knows whether it leaves anything to do."""
+        left = {step.target for step in plan.steps if step.runs}
+        if both := left.intersection(self._run_since(RUNNING, WAITING, PENDING)):
+            raise StateError(
+                f"A later run is about to write {min(both).label}. Wait for it, or cancel it."
+            )
 
     def _later_write(self, plan: Plan) -> str:
         left = {str(step.target) for step in plan.steps if step.runs}
@@ -169,6 +180,7 @@ class Rerun:
         with transaction.atomic():
             run.repository.lock()
             self._require_unfinished()
+            self._require_no_rival(plan)
             started = runs.enqueue(self.user, stored, run.selection, plan, **fields)
             Run.objects.filter(pk=run.pk).update(retried_as=started.number)
         return started

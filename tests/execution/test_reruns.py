@@ -69,6 +69,17 @@ def test_resuming_does_not_append_what_a_later_run_has(chain, owner, queue, vari
     assert rows(chain, "select day from analytics.history order by 1") == days
 
 
+def test_resuming_waits_for_a_later_run_that_is_about_to_append(chain, owner, as_owner, queue):
+    cancel_run(owner, queue(chain))
+    later = queue(chain)
+    assert "A later run is about to write" in as_owner.get(f"{R}runs/1/resume").text
+    assert as_owner.post(f"{R}runs/1/resume").status_code == 400
+    cancel_run(owner, later)
+    as_owner.post(f"{R}runs/1/resume")
+    work_off()
+    assert rows(chain, "select day from analytics.history") == [[1]]
+
+
 def test_a_retry_is_refused_once_the_code_protects_a_table(chain, owner, queue):
     cancel_run(owner, run := queue(chain, Selection(), RunOptions(full_refresh=True)))
     file = chain.root / "definitions/history.sqlx"
