@@ -1,5 +1,6 @@
 """An operation sends its `---` parts one by one, each with a receipt of its own."""
 
+import re
 from collections import Counter
 from hashlib import sha256
 
@@ -13,9 +14,23 @@ from headwater.runner.model import Decision, PlanError, Work
 from headwater.runner.sql_text import Statement
 from headwater.runner.strategies.base import Strategy
 from headwater.warehouses.interface import Build, WarehouseError
+from headwater.warehouses.remote.effects import statements
+
+_EMPTIES = re.compile(r"(?i)(create\s+or\s+replace|drop)\s+(\w+\s+)?(table|view)\b|truncate\b")
 
 
 class Operation(Strategy):
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        # Only a table's or view's build leaves a fingerprint, so the action had another type then.
+        if (table := self.existing) and table.last_build and table.last_build.fingerprint:
+            self.replaces_table = any(
+                _EMPTIES.match(query.text, each.start)
+                and table.target.label.lower() in (written.label.lower() for written in each.writes)
+                for query in self.action.queries
+                for each in statements(query.text, self.dialect, "", table.target.schema)
+            )
+
     def choose(self, catalog: Catalog) -> Decision:
         return Decision(Work.EXECUTE, "Operations always run")
 

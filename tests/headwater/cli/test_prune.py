@@ -48,6 +48,7 @@ def test_only_what_this_project_built_and_left_is_dropped(project, tmp_path, cap
         "d.edited": "Something else has changed or replaced it since our last build",
         "d.guarded": "It is protected",
         "d.named": "The SQL of d.stays names it",
+        "d.replaced": "Something else has changed or replaced it since our last build",
     }
     assertion = "checks.d_old_assertions_rowConditions"
     assert before - project.tables() == {"d.old", "d.old_view", assertion}

@@ -153,7 +153,15 @@ def test_a_retry_does_not_inherit_the_consent_to_a_full_refresh(project):
     assert project.rows("a") == [[1], [1]]
 
 
-@pytest.mark.parametrize("kind", [table, view, lambda sql: assertion(sql, schema="d")])
+@pytest.mark.parametrize(
+    "kind",
+    [
+        table,
+        view,
+        lambda sql: assertion(sql, schema="d"),
+        lambda sql: operation(f"-- Anew\nCREATE OR REPLACE TABLE @self AS {sql}", hasOutput=True),
+    ],
+)
 def test_an_incremental_table_is_replaced_only_once_that_is_confirmed(project, kind):
     project.write(a=incremental(ONE)).build()
     refused = project.write(a=kind("SELECT 2 AS n LIMIT 0")).run()
@@ -164,6 +172,27 @@ def test_an_incremental_table_is_replaced_only_once_that_is_confirmed(project, k
     assert "rows are thrown away" in confirmed.log
     assert project.rows("a") == []
     project.build(no_cache=True)
+
+
+def test_an_operation_that_only_adds_to_an_incremental_table_needs_no_consent(either_dialect):
+    project = either_dialect.write(a=incremental(ONE))
+    project.build()
+    adds = "CREATE TABLE IF NOT EXISTS @self (n BIGINT); INSERT INTO @self VALUES (2)"
+    drops = project.write(a=operation(f"DROP TABLE @self; {adds}", hasOutput=True)).run()
+    assert "nobody has confirmed" in drops["a"].reason
+    project.write(a=operation(adds, hasOutput=True)).build()
+    assert project.rows("a") == [[1], [2]]
+
+
+@pytest.mark.parametrize(
+    ("protected", "reason"), [(False, "nobody has confirmed"), (True, "last built as a protected")]
+)
+def test_a_table_that_an_operation_replaced_keeps_its_guards(either_dialect, protected, reason):
+    tidy = operation("CREATE OR REPLACE TABLE @a AS SELECT DISTINCT * FROM @a")
+    project = either_dialect.write(a=incremental(ONE, protected=protected), tidy=tidy)
+    project.build()
+    assert reason in project.write(a=table("SELECT 2 AS n")).run()["a"].reason
+    assert project.rows("a") == [[1]]
 
 
 @pytest.mark.parametrize("now", [table(ONE), table("SELECT 2 AS n"), view("SELECT 2 AS n")])

@@ -349,6 +349,7 @@ class Session:
                 del self.changes[key]
         self._begin()
         self._protect_sources()
+        self._keep_build_records()
         with self.job.committing():
             try:
                 self.store.commit(self.connection, self.changes, receipt)
@@ -369,6 +370,16 @@ class Session:
                     self._keep_as_loaded(old)
                 if isinstance(item, Entry) and item.origin == "source":
                     self.changes[key] = structs.replace(item, origin="own")
+
+    def _keep_build_records(self) -> None:
+        """A table that other SQL replaces, say to tidy it, stays incremental or protected."""
+        for key, new in list(self.changes.items()) if not self.is_loading else ():
+            old = self.store.items.get(key)
+            if not (isinstance(old, Entry) and isinstance(new, Entry)) or new.last_build:
+                continue
+            if old.last_build and old.kind == new.kind == "table":
+                record = structs.replace(old.last_build, version=versions.random_version())
+                self.changes[key] = structs.replace(new, last_build=record)
 
     def _keep_as_loaded(self, source: Entry) -> None:
         place = (journal.SCHEMA, f"source {digest(source.target)}")
