@@ -12,7 +12,7 @@ from headwater.runner.backfill.guards import require_safe
 from headwater.runner.catalog import own
 from headwater.runner.context import StepContext
 from headwater.runner.events import ActionWaiting
-from headwater.runner.history import history_after
+from headwater.runner.history import history_after, history_of
 from headwater.runner.model import ActionResult, Decision, PlanError, RunStatus, Status, Work
 from headwater.runner.strategies import strategy_for
 from headwater.runner.strategies.base import Strategy
@@ -142,7 +142,12 @@ class StepRun(StepContext):
             self.existing = now
 
     def _has_committed(self) -> bool:
-        return self.action.kind.is_relation and bool(self.run.warehouse.committed([self.receipt]))
+        run, receipts = self.run, [self.receipt]
+        # Rows carried over from a former name include what the run wrote under that name.
+        former = history_of(own(self.existing)).carried_from
+        if former and former not in map(run.catalog.located, run.actions):
+            receipts.append(run.plan.receipt(self.attempt.step, former))
+        return self.action.kind.is_relation and bool(run.warehouse.committed(receipts))
 
     def _succeed_if_committed(self) -> None:
         """A write may commit just as it is stopped. If reported as undone, it is repeated."""

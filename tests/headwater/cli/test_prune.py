@@ -94,3 +94,12 @@ def test_a_renamed_table_keeps_its_rows(project, monkeypatch):
     monkeypatch.setattr("sys.stdin", io.StringIO("y\n"))
     assert "may have been renamed to d.hits. Carry its rows over?" in project.call("run").err
     assert project.rows("hits") == [[1], [2], [3], [4]]
+
+
+def test_resuming_does_not_append_again_to_rows_that_were_carried_over(project):
+    project.write(events=incremental(ONE), last=table("SELECT nope FROM @events")).call("run")
+    project.remove("events")
+    project.write(visits=incremental(ONE), last=table("SELECT n FROM @visits"))
+    project.call("carry", "events", "visits", "--yes")
+    assert project.call("run", "--resume").status == 0
+    assert project.rows("last") == [[1]]
