@@ -1,6 +1,7 @@
 """Keeps each action's newest result in production, as runs report them."""
 
 import time
+from collections import defaultdict
 from collections.abc import Iterable
 from itertools import groupby
 from operator import itemgetter
@@ -79,7 +80,19 @@ def keep_results(run: Run, rows: Iterable[Ended]) -> None:
 def _downstream_of_other_code(run: Run, codes: dict[str, str]) -> list[str]:
     """What read these actions' tables while other code had built them. A view keeps no rows."""
     before = run.repository.production_results.filter(action__in=codes)
-    changed = {name for name, code in before.values_list("action", "code") if code != codes[name]}
+    changed, unfinished = set[str](), defaultdict[int, list[str]](list)
+    for name, code, status, built_in in before.values_list("action", "code", "status", "built_in"):
+        if code != codes[name]:
+            changed.add(name)
+        elif built_in and status not in (Status.SUCCEEDED, Status.CACHED):
+            unfinished[built_in].append(name)
+    # After a failure, the table is still what its last success made it.
+    for number, names in unfinished.items():
+        built = run.repository.runs.filter(number=number).first()
+        then = (
+            {str(each.target): each for each in built.compilation.compiled.actions} if built else {}
+        )
+        changed.update(n for n in names if n not in then or code_digest(then[n], ()) != codes[n])
     if not changed:
         return []
     graph = Graph(run.compilation.compiled)

@@ -1,5 +1,6 @@
 """What is known of each action in production. A success counts only while it holds for the code."""
 
+from collections.abc import Container
 from functools import cached_property
 from typing import NamedTuple
 
@@ -61,6 +62,7 @@ class Production:
         self.repository, self.releases = repository, releases_of(repository)
         self.codes = production_code(repository, self.releases)
         self.runs_url = reverse("runs", args=[repository.name])
+        self._reached: dict[str, Container[Target]] = {}
 
     @cached_property
     def results(self) -> dict[str, Newest]:
@@ -99,11 +101,25 @@ class Production:
             return OUTDATED, "Something upstream has run with other code or variables since"
         if result.code != code.digests[result.action]:
             return OUTDATED, "It last ran with other code or variables"
+        if action.target in self._reached_by_other_code(code):
+            return OUTDATED, "Something upstream last ran with other code or variables"
         for target in tables_read(action, code.graph) if action.kind is Kind.ASSERTION else ():
             table = self.results.get(str(target))
             if table and table.built_in != result.run_number and (table.built_at or 0) > result.at:
                 return OUTDATED, f"{target.label} has been built again since it was checked"
         return result.status, ""
+
+    def _reached_by_other_code(self, code: ProductionCode) -> Container[Target]:
+        if code.name not in self._reached:
+            self._reached[code.name] = code.graph.downstream(
+                action.target
+                for name, action in code.outline.by_id.items()
+                if (result := self.results.get(name)) and result.status in SUCCESSES
+                if result.code != code.digests[name]
+                if action.kind.is_runnable and action.kind is not Kind.ASSERTION
+                if not action.disabled
+            )
+        return self._reached[code.name]
 
     @cached_property
     def freshness(self) -> dict[Target, tuple[Freshness, ProductionCode]]:

@@ -73,6 +73,27 @@ def test_a_table_is_not_green_while_it_holds_what_other_code_gave_its_input(shop
     assert GREEN in shop.text()
 
 
+def test_nor_once_that_input_is_built_after_a_failure(shop):
+    shop.release()
+    shop.run()
+    failing = SHOP["definitions/orders.sqlx"] + " where if(amount = 7, error('seven'), true)"
+    shop.release({"definitions/orders.sqlx": failing})
+    for is_new_code in (True, False):
+        shop.load(7)
+        shop.run(selection=only("orders"))
+        shop.run(selection=only("revenue"))
+        shop.load(10)
+        shop.run(selection=only("orders"), options=RunOptions(audit_first=True))
+        assert (GREEN not in shop.text()) == is_new_code
+
+
+def test_nor_while_its_input_has_run_with_other_variables(shop):
+    shop.release()
+    shop.run(variables={"rate": "2"})
+    page = shop.text(f"{PAGE}live/catalogue/demo.analytics.revenue")
+    assert "Something upstream last ran with other code or variables" in page
+
+
 def test_a_failure_stands_with_its_owner_until_it_is_mended(shop):
     shop.release(BROKEN)
     shop.run()
