@@ -91,6 +91,15 @@ def test_so_it_does_after_a_few_edits_to_a_large_table(new_project):
         assert project.rows("first") == [[first]]
 
 
+def test_a_collation_that_a_table_inherits_counts(new_project):
+    project = new_project("duckdb").write(v=view("FROM d.source"), copy=table("FROM @v"))
+    project.write(equal=table("SELECT s = 'A' AS n FROM @copy"))
+    for collation, is_equal in (("", False), ("COLLATE nocase", True), ("", False)):
+        project.sql(f"CREATE OR REPLACE TABLE d.source AS SELECT 'a' {collation} AS s")
+        project.build()
+        assert project.rows("equal") == [[is_equal]]
+
+
 def test_a_generated_column_may_read_the_clock(new_project):
     project = new_project("duckdb")
     project.sql("CREATE TABLE d.source (born DATE, age AS (today() - born))")

@@ -108,6 +108,8 @@ class Scope:
         return found
 
     def read(self, entry: Entry) -> Resolved:
+        definition = entry.view.sql if entry.view else entry.native_columns
+        self.session.trace.collates |= "COLLATE" in definition.upper()
         if is_linked(entry) or entry.files:
             entry = self.finder.copy(entry)
             self._record(entry)

@@ -29,6 +29,8 @@ class Trace:
         self.routines: dict[Target, str] = {}
         self.written: dict[Target, None] = {}
         self.unprovable = ""
+        # It has read a column with a collation, which a table made from that inherits.
+        self.collates = False
 
     def mark_uncacheable(self, reason: str) -> None:
         self.unprovable = self.unprovable or reason

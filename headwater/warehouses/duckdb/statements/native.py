@@ -221,7 +221,8 @@ class _StatementRunner:
             self.output.wrote(target, tables.install(session, entry, sql))
             columns = contents.read_columns(session.connection, entry.sql)
             entry = self.finder.require(target)
-            if self.statement.key(dotted.after) != "AS" or "COLLATE" in sql.upper():
+            collates = session.trace.collates or "COLLATE" in sql.upper()
+            if collates or self.statement.key(dotted.after) != "AS":
                 entry = contents.with_native_columns(session.connection, entry)
             session.touch(entry, columns=columns)
 
