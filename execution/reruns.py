@@ -26,7 +26,13 @@ from execution.runs import StateError
 from execution.workflows.configs import current_compilation
 from headwater.compiler.model import Compilation, Target
 from headwater.runner.model import Plan, Status
-from headwater.runner.rerun import EarlierRun, resume_plan, retry_conflict, retry_plan
+from headwater.runner.rerun import (
+    EarlierRun,
+    resume_plan,
+    retry_conflict,
+    retry_plan,
+    written_since,
+)
 from workspace.access import require
 from workspace.models import Role
 
@@ -110,7 +116,9 @@ class Rerun:
     @cached_property
     def plan(self) -> Plan:
         if self.resume:
-            done = self._run_since(Status.SUCCEEDED)
+            with self.environment.open() as warehouse:
+                done = written_since(self.earlier, self.current.overrides, warehouse)
+            done += self._run_since(Status.SUCCEEDED)
             plan = resume_plan(self.earlier, self.compilation, done)
             self._require_no_rival(plan)
             return plan

@@ -27,7 +27,13 @@ from headwater.runner.model import (
     RunStatus,
     Selection,
 )
-from headwater.runner.rerun import EarlierRun, resume_plan, retry_conflict, retry_plan
+from headwater.runner.rerun import (
+    EarlierRun,
+    resume_plan,
+    retry_conflict,
+    retry_plan,
+    written_since,
+)
 from headwater.warehouses.interface import Warehouse, WarehouseError
 
 
@@ -129,10 +135,11 @@ def _go_on(
         raise PlanError(
             "An older Headwater recorded the last run, without its overrides. Use --retry."
         )
-    current = compile_project(options.project, overrides or Overrides())
+    overrides = overrides or Overrides()
+    current = compile_project(options.project, overrides)
     if options.resume:
         print_diagnostics(current)
-        return current, resume_plan(earlier, current)
+        return current, resume_plan(earlier, current, written_since(earlier, overrides, warehouse))
     if conflict := retry_conflict(earlier, current, warehouse):
         raise PlanError(f"{conflict} Use --resume to run what is left with the current code.")
     return earlier.compilation, retry_plan(earlier.plan, earlier.statuses)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from headwater.compiler.graph import Graph
-from headwater.compiler.model import Compilation, Kind, Target
+from headwater.compiler.model import Compilation, Kind, Overrides, Target
 from headwater.compiler.selector import SelectionError, Selector
 from headwater.runner.catalog import Catalog, is_protected, own
 from headwater.runner.model import Plan, PlanError, Selection, Status, Step, Work
@@ -69,6 +69,25 @@ def retry_conflict(earlier: EarlierRun, current: Compilation, warehouse: Warehou
         if is_newer and not warehouse.committed([plan.receipt(step, catalog.located(step.target))]):
             return f"{step.target.label} has been written since this run."
     return ""
+
+
+def written_since(earlier: EarlierRun, overrides: Overrides, warehouse: Warehouse) -> list[Target]:
+    """The incremental tables that it left, and that another run has written with these variables.
+
+    The warehouse also knows of runs that were started elsewhere, or whose record is gone.
+    """
+    plan, catalog = earlier.plan, Catalog(warehouse, earlier.compilation.settings)
+    left = [s for s in retry_plan(plan, earlier.statuses).steps if s.kind is Kind.INCREMENTAL]
+    tables, receipts = catalog.tables([step.target for step in left]), {}
+    for step in left:
+        record = table.last_build if (table := own(tables[step.target])) else None
+        builder = record.history.builder if record else None
+        is_newer = record and (record.modified_at or 0) > earlier.ended_at
+        if is_newer and builder and builder.overrides.vars == overrides.vars:
+            receipts[plan.receipt(step, catalog.located(step.target))] = step.target
+    # The run's own write may have committed after the last sign of life from the run.
+    its_own = warehouse.committed(list(receipts)) if receipts else set()
+    return [target for receipt, target in receipts.items() if receipt not in its_own]
 
 
 def resume_plan(

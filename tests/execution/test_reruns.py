@@ -4,6 +4,7 @@ import pytest
 
 from execution.compilations import draft_workspace
 from execution.runs import StateError, cancel_run, start_run
+from headwater.cli import build_parser
 from headwater.compiler.model import Overrides
 from headwater.runner.model import RunOptions, Selection
 from tests.execution.helpers import (
@@ -18,6 +19,7 @@ from tests.execution.helpers import (
 )
 from tests.helpers import write_files
 from tests.pages import compact
+from workspace.environments import Environment
 
 R = "/r/project/"
 
@@ -67,6 +69,23 @@ def test_resuming_does_not_append_what_a_later_run_has(chain, owner, queue, vari
     resume_run(owner, first)
     work_off()
     assert rows(chain, "select day from analytics.history order by 1") == days
+
+
+@pytest.mark.parametrize("failed_in", ["browser", "terminal"])
+def test_nor_what_the_other_of_browser_and_terminal_has(chain, owner, finish, failed_in):
+    def terminal(*flags):
+        place = [str(chain.root), "--warehouse", str(Environment.of(chain).file)]
+        options = build_parser(["run"]).parse_args(["run", *place, *flags])
+        return options.handler(options)
+
+    write_files(chain.root, BROKEN_MIDDLE)
+    failed = finish(chain) if failed_in == "browser" else terminal()
+    write_files(chain.root, CHAIN)
+    if failed_in == "browser":
+        terminal(), resume_run(owner, failed), work_off()
+    else:
+        finish(chain), terminal("--resume")
+    assert rows(chain, "select day from analytics.history") == [[1]]
 
 
 def test_resuming_waits_for_a_later_run_that_is_about_to_append(chain, owner, as_owner, queue):
