@@ -3,6 +3,7 @@ import { defineCommand } from "./lib/commands.js";
 import { $, $$, emit, h, listen, on } from "./lib/dom.js";
 import { answered, csrfToken, HttpError, report, waiting } from "./lib/http.js";
 import { canEdit, drafts, draftsOf, fileUrl, namingUnsaved, url, workspaceUrl } from "./lib/place.js";
+import "./lib/unsent.js";
 import { openDialog } from "./lib/widgets.js";
 import { showPalette } from "./palette.js";
 import "./review/status.js";

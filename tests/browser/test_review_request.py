@@ -5,7 +5,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.editing import open_file, replace, save
+from tests.browser.editing import CUSTOMERS, open_file, replace, save, save_elsewhere
 from tests.browser.test_review import FILES, TAX, press
 from tests.git_server import Origin
 
@@ -100,6 +100,39 @@ def comment_elsewhere(page, check_look):
     expect(taxed.locator(".thread")).to_have_count(2)
     taxed.locator(".thread").last.scroll_into_view_if_needed()
     check_look(page, "request-data")
+
+
+def test_half_written_text_is_kept_or_asked_about(page, example):
+    asked = []
+    page.on("dialog", lambda question: (asked.append(question.type), question.dismiss()))
+    save_elsewhere(page, example, CUSTOMERS, "config", "-- Edited\nconfig")
+    other = page.context.new_page()
+    for window in (other, page):
+        window.goto(f"{example}review")
+    page.get_by_label("Message").fill("Say why")
+    other.wait_for_function("Object.values(localStorage).join().includes('Say why')")
+    other.get_by_label("All files").uncheck()
+    other.reload()
+    expect(other.get_by_label("Message")).to_have_value("Say why")
+    other.close()
+    press(page, "Commit", then="Committed")
+
+    press(page, "Ask for a review")
+    page.get_by_label("Description").click()
+    page.get_by_label("Description").fill("Look at this")
+    with page.expect_event("dialog"):
+        page.keyboard.press("Escape")
+    page.locator("dialog [type=submit]").click()
+    expect(page.locator(".markdown")).to_have_text("Look at this")
+
+    press(page, "Comment…")
+    send_comment(page, "First")
+    press(page, "Reply…")
+    page.get_by_label("Your comment").fill("Half a reply")
+    page.locator(".thread").get_by_role("button", name="Edit").click()
+    page.locator(".comment-form [type=submit]").click()
+    expect(page.locator(".markdown", has_text="Half a reply")).to_be_visible()
+    assert asked == ["confirm", "confirm"]
 
 
 @pytest.mark.slow

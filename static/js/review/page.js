@@ -10,22 +10,23 @@ const DRAFT = "commit-draft";
 
 function keepDraft(form) {
   const [boxes, all, message] = [$$("[name=path]", form), $("#tick-all"), form.elements.message];
-  const draft = workspaceMemory.get(DRAFT, { message: "", unticked: [] });
+  const stored = () => workspaceMemory.get(DRAFT, { message: "", unticked: [] });
+  // Only the part that changed, because another window may have written the other.
+  const keep = (part) => workspaceMemory.set(DRAFT, { ...stored(), ...part });
+  const draft = stored();
   const unticked = new Set(draft.unticked);
-  const keep = () => {
+  const keepTicks = () => {
     all.checked = boxes.every((box) => box.checked);
     all.indeterminate = !all.checked && boxes.some((box) => box.checked);
-    workspaceMemory.set(DRAFT, {
-      message: message.value,
-      unticked: boxes.filter((box) => !box.checked).map((box) => box.value),
-    });
+    keep({ unticked: boxes.filter((box) => !box.checked).map((box) => box.value) });
   };
   if (message.value === message.defaultValue) message.value = draft.message || message.value;
   for (const box of boxes) box.checked &&= !unticked.has(box.value);
-  keep();
+  keepTicks();
   form.addEventListener("input", ({ target }) => {
     if (target === all) for (const box of boxes) box.checked = all.checked;
-    keep();
+    if (target === message) keep({ message: message.value });
+    else keepTicks();
   });
   listen("committed", () => workspaceMemory.remove(DRAFT));
   defineCommand("commit", "Commit the ticked files", () => form.requestSubmit(), "Mod+Enter");

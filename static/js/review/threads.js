@@ -31,9 +31,5 @@ on(document, "keydown", ".comment-form", (event, form) => {
   if (event.key === "Enter" && (event.metaKey || event.ctrlKey)) form.requestSubmit();
 });
 
-addEventListener("beforeunload", (event) => {
-  if ($$(".comment-form textarea").some((field) => field.value !== field.defaultValue)) event.preventDefault();
-});
-
 // A link to a resolved thread unfolds it.
 if (/^#thread-\d+$/.test(location.hash)) $(location.hash)?.setAttribute("open", "");
