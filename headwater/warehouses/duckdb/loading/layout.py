@@ -24,7 +24,7 @@ _SEPARATORS = ",;\t|"
 _SEPARATOR_HINT = re.compile(r"sep=(.)\s*")
 _NOT_UTF8 = "it is not UTF-8 text. Save it as CSV UTF-8."
 _KINDS = re.compile(
-    r"(?P<year>(19|20)\d\d)|(?P<number>-?\d[\d., ]*|(?-i:-?Infinity|NaN))"
+    r"(?P<year>(19|20)\d\d)|(?P<number>-?\d[\d., ]*(e[+-]\d+)?|(?-i:-?Infinity|NaN))"
     r"|(?P<moment>\d[\d.,:/ TZ+-]*( ?UTC)?)|(?P<truth>true|false)",
     re.IGNORECASE | re.ASCII,
 )

@@ -54,6 +54,7 @@ def test_random_tables(db, tmp_path, seed):
         "STRUCT('a' AS s), STRUCT('2024-01-31'), STRUCT('1')",
         "STRUCT('Mon' AS d, 'EUR' AS a, 'kg' AS b), ('x', '1', '2'), ('y', '3', '4')",
         "STRUCT(CAST('inf' AS FLOAT64) AS f, NULL AS n), (1.5, 2), (2.5, 3)",
+        "STRUCT(1e-7 AS f, NULL AS n), (1.5, 2), (2.5, 3)",
         "STRUCT(NULL AS n, 'a' AS s), (2, '٣')",
         "STRUCT('True ' AS s), STRUCT('False ')",
         "STRUCT('a' AS s), STRUCT('\\u00a0')",
