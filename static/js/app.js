@@ -11,6 +11,8 @@ import "./runs/progress.js";
 
 document.addEventListener("htmx:configRequest", ({ detail }) => {
   detail.headers["X-CSRFToken"] = csrfToken();
+  // Django would prefer a form's own token, which signing in again has replaced.
+  delete detail.parameters.csrfmiddlewaretoken;
   const { deletesWorkspace: address, key } = detail.elt.dataset;
   if (address) Object.assign(detail.parameters, namingUnsaved(draftsOf(address, key).paths()));
 });

@@ -115,6 +115,8 @@ def test_half_written_text_is_kept_or_asked_about(page, example):
     other.reload()
     expect(other.get_by_label("Message")).to_have_value("Say why")
     other.close()
+    # Signing in again does this.
+    page.evaluate("document.cookie = `csrftoken=${'n'.repeat(32)}; path=/`")
     press(page, "Commit", then="Committed")
 
     press(page, "Ask for a review")
