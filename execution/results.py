@@ -8,10 +8,9 @@ from msgspec import Struct
 from execution.deferral import deferring
 from execution.models import RunAction, StoredCompilation
 from headwater.common.errors import HeadwaterError
-from headwater.compiler.graph import Graph
-from headwater.compiler.model import Action, Kind, Target
+from headwater.compiler.model import Action, Target
 from headwater.runner.model import Status
-from headwater.runner.outdated import BuildStates, build_states, tables_read
+from headwater.runner.outdated import BuildStates, build_states
 from headwater.runner.provenance import builds_table, code_digest
 from workspace.environments import Environment
 from workspace.models import Workspace
@@ -67,7 +66,7 @@ def latest_results(workspace: Workspace, targets: Collection[Target]) -> dict[Ta
         if status in SUCCESSES:
             known = outdated.reason if outdated and not outdated.is_unknown else ""
             if not (failure or known or builds_table(action)):
-                known = _changed_since(action, compilation, end, graph, states)
+                known = _changed_since(action, compilation, end, states)
             result.reason = failure or known or (outdated.reason if outdated else "")
             if result.reason:
                 result.status = OUTDATED if known else UNKNOWN
@@ -75,19 +74,14 @@ def latest_results(workspace: Workspace, targets: Collection[Target]) -> dict[Ta
 
 
 def _changed_since(
-    action: Action,
-    compilation: object,
-    finished_at: float | None,
-    graph: Graph,
-    states: BuildStates,
+    action: Action, compilation: object, finished_at: float | None, states: BuildStates
 ) -> str:
     """The warehouse has no record of an assertion's or an operation's result, so the run tells."""
     if _digests_without_table(compilation).get(action.target) != code_digest(action, ()):
         return "It ran with other code"
-    for target in tables_read(action, graph) if action.kind is Kind.ASSERTION else ():
-        table = states.tables.get(target)
-        if table and finished_at and (table.modified_at or 0) > finished_at:
-            return f"Its input {target.label} has changed since it ran"
+    for table in states.checked.get(action.target, ()):
+        if finished_at and (table.modified_at or 0) > finished_at:
+            return f"Its input {table.target.label} has changed since it ran"
     return ""
 
 

@@ -71,6 +71,8 @@ class BuildStates:
     # An action without a table, such as an assertion, is here if something that it reads is.
     outdated: dict[Target, Outdated] = field(default_factory=dict)
     tables: dict[Target, Table] = field(default_factory=dict)
+    # What each assertion reads, with or without `ref`, sources included.
+    checked: dict[Target, list[Table]] = field(default_factory=dict)
 
     @property
     def to_rebuild(self) -> list[Target]:
@@ -118,6 +120,9 @@ def build_states(
         digests[target] = code_digest(action, (digests.get(p.target, "") for p in parents[target]))
         if table:
             states.tables[target] = table
+        if action.kind is Kind.ASSERTION:
+            places = (*map(located, tables_read(action, graph)), *_recorded_inputs(table))
+            states.checked[target] = [tables[place] for place in places if place in tables]
         if builds_table(action) and located(target) in unreadable:
             states.outdated[target] = Outdated(action, Cause.UNREADABLE, target)
         elif builds_table(action) and (cause := _own_cause(action, table, digests[target], graph)):
