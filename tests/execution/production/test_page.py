@@ -52,6 +52,7 @@ def test_green_only_once_the_released_code_has_run(shop):
     shop.load(10)
     shop.run(variables={"rate": "2"})
     assert "analytics.orders It last ran with other code or variables" in shop.text()
+    assert "analytics.revenue Something upstream last ran with other code" in shop.text()
     shop.run()
     assert GREEN in shop.text()
 
@@ -72,10 +73,7 @@ def test_a_table_is_not_green_while_it_holds_what_other_code_gave_its_input(shop
     shop.run(selection=only("revenue"))
     assert GREEN in shop.text()
 
-
-def test_nor_once_that_input_is_built_after_a_failure(shop):
-    shop.release()
-    shop.run()
+    # A failure leaves the table as its last success made it.
     failing = SHOP["definitions/orders.sqlx"] + " where if(amount = 7, error('seven'), true)"
     shop.release({"definitions/orders.sqlx": failing})
     for is_new_code in (True, False):
@@ -85,13 +83,6 @@ def test_nor_once_that_input_is_built_after_a_failure(shop):
         shop.load(10)
         shop.run(selection=only("orders"), options=RunOptions(audit_first=True))
         assert (GREEN not in shop.text()) == is_new_code
-
-
-def test_nor_while_its_input_has_run_with_other_variables(shop):
-    shop.release()
-    shop.run(variables={"rate": "2"})
-    page = shop.text(f"{PAGE}live/catalogue/demo.analytics.revenue")
-    assert "Something upstream last ran with other code or variables" in page
 
 
 def test_a_failure_stands_with_its_owner_until_it_is_mended(shop):

@@ -187,10 +187,9 @@ def test_an_operation_that_only_adds_to_an_incremental_table_needs_no_consent(ei
 @pytest.mark.parametrize(
     ("protected", "reason"), [(False, "nobody has confirmed"), (True, "last built as a protected")]
 )
-def test_a_table_that_an_operation_replaced_keeps_its_guards(either_dialect, protected, reason):
+def test_a_table_that_an_operation_replaced_keeps_its_guards(project, protected, reason):
     tidy = operation("CREATE OR REPLACE TABLE @a AS SELECT DISTINCT * FROM @a")
-    project = either_dialect.write(a=incremental(ONE, protected=protected), tidy=tidy)
-    project.build()
+    project.write(a=incremental(ONE, protected=protected), tidy=tidy).build()
     assert reason in project.write(a=table("SELECT 2 AS n")).run()["a"].reason
     assert project.rows("a") == [[1]]
 
