@@ -244,10 +244,12 @@ class ConflictResolver:
             raise GitError("Choose Mine or Theirs.")
         self._record(self.conflict(path), {"side": side})
 
-    def take_text(self, path: str, text: str) -> None:
+    def take_text(self, path: str, text: str, *, store: bool = True) -> None:
         if not self.conflict(path).pieces:
             raise GitError(f"Only a whole side can be chosen for {path}.")
-        self._record(self.conflict(path), {"text": as_text(path, text.encode()).text})
+        self.merge.resolutions[path] = resolution = {"text": as_text(path, text.encode()).text}
+        if store:
+            self._record(self.conflict(path), resolution)
 
     def _record(self, conflict: Conflict, resolution: dict[str, str]) -> None:
         with locked(self.workspace):

@@ -97,7 +97,8 @@ def finish(request: MemberRequest, workspace: Workspace) -> HttpResponse:
             "or reload the page to drop them."
         )
     if "text" in form:
-        resolver.take_text(form["file"], form["text"])
+        # Were it stored, a refusal below would leave the page stale, and a second try refused.
+        resolver.take_text(form["file"], form["text"], store=False)
     resolver.finish(request.user)
     messages.success(request, f"Merged {resolver.merge.source}.")
     return go_to(request, _review_url(request))

@@ -162,3 +162,15 @@ def test_a_resolved_file_keeps_the_mode_that_they_gave_it(make_workspace, owner)
     resolver.take_text("a.sh", "both\n")
     resolver.finish(owner)
     assert sh_git(dev.tree, "ls-tree", "HEAD", "a.sh").startswith("100755")
+
+
+def test_a_refused_finish_can_be_tried_again_from_the_same_page(conflicting, as_owner):
+    dev = conflicting({"a.txt": "old\n"}, {"a.txt": "mine\n"}, {"a.txt": "theirs\n"})
+    ConflictResolver(dev).take_text("a.txt", "both\n")
+    state = as_owner.get(f"{W}conflicts").context["merge_state"]
+    form = {"file": "a.txt", "text": "edited\n", "merge_state": state}
+    write_files(dev.root, {"a.txt": "in the way\n"})
+    assert as_owner.post(f"{W}conflicts/finish", form).status_code == 400
+    write_files(dev.root, {"a.txt": "mine\n"})
+    as_owner.post(f"{W}conflicts/finish", form)
+    assert (dev.root / "a.txt").read_text() == "edited\n"
