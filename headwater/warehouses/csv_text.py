@@ -6,6 +6,7 @@ marks text that a spreadsheet would run.
 
 import re
 from collections.abc import Iterable
+from itertools import islice
 
 # In a column of numbers or dates, these stand for a missing value.
 MISSING = ("", "NULL", "null", "Null", "NA", "N/A", "n/a", "#N/A", "\\N", "None", "-")
@@ -44,10 +45,10 @@ def needs_quotes(text: str, column_name: str) -> bool:
 def quotes_tell_nothing(texts: Iterable[str]) -> bool:
     """Whether a column starts with a text such as `1,234`, which is in quotes as a number too.
 
-    Quotes around the column's name then mark it as text.
+    Quotes around the column's name then mark it as text. The second text counts too, because a
+    word above such texts would pass for their unit.
     """
-    first = next(iter(texts), "")
-    return has_special_character(first) and bool(_MAY_BE_A_VALUE.fullmatch(first))
+    return any(has_special_character(t) and _MAY_BE_A_VALUE.fullmatch(t) for t in islice(texts, 2))
 
 
 def in_quotes(text: str) -> str:

@@ -170,6 +170,11 @@ def _layout(path: Path, dialect: Dialect, header_line: int | None) -> Layout:
     start = 0
     while start + 1 < len(sample) and _is_title(sample[start:], width):
         start += 1
+    if start and filled(sample[0].cells) == width:
+        # This is how we write a row of NULLs. It is no gap between a title and the header.
+        null_row = dialect.separator.join(['""'] * width)
+        if any(row.text.strip() == null_row for row in islice(rows(path, dialect), 1, 2)):
+            start = 0
     return Layout(dialect, sample, start, width)
 
 
