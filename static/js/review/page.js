@@ -21,6 +21,8 @@ function keepDraft(form) {
     keep({ unticked: boxes.filter((box) => !box.checked).map((box) => box.value) });
   };
   if (message.value === message.defaultValue) message.value = draft.message || message.value;
+  // It was typed before this script ran.
+  else keep({ message: message.value });
   for (const box of boxes) box.checked &&= !unticked.has(box.value);
   keepTicks();
   form.addEventListener("input", ({ target }) => {
