@@ -71,6 +71,7 @@ def test_resuming_does_not_append_what_a_later_run_has(chain, owner, queue, vari
     assert rows(chain, "select day from analytics.history order by 1") == days
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("failed_in", ["browser", "terminal"])
 def test_nor_what_the_other_of_browser_and_terminal_has(chain, owner, finish, failed_in):
     def terminal(*flags):

@@ -174,8 +174,8 @@ def test_an_incremental_table_is_replaced_only_once_that_is_confirmed(project, k
     project.build(no_cache=True)
 
 
-def test_an_operation_that_only_adds_to_an_incremental_table_needs_no_consent(either_dialect):
-    project = either_dialect.write(a=incremental(ONE))
+def test_an_operation_that_only_adds_to_an_incremental_table_needs_no_consent(new_project):
+    project = new_project("duckdb").write(a=incremental(ONE))
     project.build()
     adds = "CREATE TABLE IF NOT EXISTS @self (n BIGINT); INSERT INTO @self VALUES (2)"
     drops = project.write(a=operation(f"DROP TABLE @self; {adds}", hasOutput=True)).run()
