@@ -30,6 +30,9 @@ _BIGQUERY_REJECTS = re.compile(
             r"CAST\W*«Could not cast literal",
             r"the date part \w+ for (INTERVAL|TIME)$",
             r"(ISOWEEK|ISOYEAR|DAYOFWEEK|DAYOFYEAR) is not supported in an INTERVAL$",
+            r"«The offset of (LAG|LEAD) must be at least 0$",
+            # The analyser sees this only where the DATE is not a string or NULL literal.
+            r"«DATE_\w+ does not support the date part (HOUR|MINUTE|\w*SECOND) for DATE$",
         )
     )
 )
