@@ -39,6 +39,10 @@ class Impact:
     consumers: Sequence[Reached] = ()
 
     @property
+    def errors(self) -> list[Diagnostic]:
+        return [problem for each in self.broken.values() for problem in each]
+
+    @property
     def warnings(self) -> int:
         return len(self.risks) + len(self.refreshes) + sum(bool(c.broken) for c in self.consumers)
 

@@ -135,10 +135,10 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _confirm_if_incremental(table: Table) -> None:
-    from headwater.runner.cache import INCREMENTAL
+    from headwater.runner.cache import is_incremental
 
     record = table.last_build if table.origin == "own" else None
-    if record and record.fingerprint.startswith(INCREMENTAL):
+    if record and is_incremental(record):
         size = "" if table.rows is None else f" ({counted(table.rows, 'row')})"
         warning = f"Loading throws away the rows of the incremental table {table.target.label}"
         confirm(f"{warning}{size}.", "Nothing was loaded.")

@@ -16,6 +16,10 @@ CACHED = "Its statements, its inputs and the table itself are as its last build 
 INCREMENTAL = "incremental:"
 
 
+def is_incremental(record: BuildRecord) -> bool:
+    return record.fingerprint.startswith(INCREMENTAL)
+
+
 def fingerprint(action: Action, dialect: Dialect, default_database: str) -> str:
     """A digest of all that we send to build it."""
     script = creation_script(action, dialect).text

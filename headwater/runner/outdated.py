@@ -113,6 +113,10 @@ def build_states(
         tables |= found
         wanted = {place for table in found.values() for place in _recorded_inputs(table)}
 
+    def inputs_of(action: Action, table: Table | None) -> tuple[Target, ...]:
+        """With or without `ref`."""
+        return *map(located, tables_read(action, graph)), *_recorded_inputs(table)
+
     states, digests = BuildStates(), dict[Target, str]()
     readers: dict[Target, list[Action]] = defaultdict(list)
     for action in (graph.actions[target] for target in graph.order if target in parents):
@@ -121,7 +125,7 @@ def build_states(
         if table:
             states.tables[target] = table
         if action.kind is Kind.ASSERTION:
-            places = (*map(located, tables_read(action, graph)), *_recorded_inputs(table))
+            places = inputs_of(action, table)
             states.checked[target] = [tables[place] for place in places if place in tables]
         if builds_table(action) and located(target) in unreadable:
             states.outdated[target] = Outdated(action, Cause.UNREADABLE, target)
@@ -144,8 +148,8 @@ def build_states(
         if _stores_rows(action) and recorded_origin(table).partly_unknown:
             outdated.setdefault(target, Outdated(action, Cause.PARTLY_UNRECORDED))
         if unreadable and table.origin == "own" and _stores_rows(action):
-            read = {*_recorded_inputs(table), *map(located, tables_read(action, graph))}
-            if hidden := min(read & unreadable, default=None):
+            denied = unreadable.intersection(inputs_of(action, table))
+            if hidden := min(denied, default=None):
                 outdated.setdefault(target, Outdated(action, Cause.UNREADABLE, hidden))
     _mark_readers(outdated, readers, list(outdated), Cause.INPUT_UNKNOWN)
     return states

@@ -28,8 +28,7 @@ def _check(failures: Findings, noun: str, passed: str) -> Check:
 
 def problems(comparison: Comparison, impact: Impact, released: Iterable[ReleasedChange]) -> Check:
     """Errors that the old code has too are not the change's, unless nothing can run with them."""
-    broken = (problem for each in impact.broken.values() for problem in each)
-    found = list(map(Finding.of_problem, (*comparison.after.errors, *broken)))
+    found = list(map(Finding.of_problem, (*comparison.after.errors, *impact.errors)))
     places = {(each.file, each.line) for each in found}
     found += [
         replace(each, message=f"In the release {change.release}: {each.message}")

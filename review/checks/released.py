@@ -20,7 +20,7 @@ class ReleasedChange(NamedTuple):
         """A release that is broken already holds up no review."""
         old = {(each.file, each.message) for each in self.comparison.before.errors}
         found = [e for e in self.comparison.after.errors if (e.file, e.message) not in old]
-        return found + [problem for each in self.impact.broken.values() for problem in each]
+        return found + self.impact.errors
 
 
 def unseen_tables(built: Comparison, released: Iterable[ReleasedChange]) -> dict[Target, str]:

@@ -32,7 +32,7 @@ class Leftover(NamedTuple):
 
     @property
     def is_incremental(self) -> bool:
-        return self.record.fingerprint.startswith(cache.INCREMENTAL)
+        return cache.is_incremental(self.record)
 
     @property
     def description(self) -> str:

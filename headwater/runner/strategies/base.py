@@ -84,7 +84,7 @@ class Strategy:
         record = table.last_build if table and table.kind == "table" else None
         if not (self.replaces_table and record) or record.protected:
             return ""
-        if record.fingerprint.startswith(cache.INCREMENTAL):
+        if cache.is_incremental(record):
             return "It is no longer incremental"
         if record.code or not record.fingerprint:
             return ""
